@@ -6,7 +6,6 @@ from wsgi_guard._address.proxies cimport Proxies
 from wsgi_guard._limits.hit cimport Hit
 from wsgi_guard._limits.host_limiter cimport HostLimiter
 from wsgi_guard._rules.rule_set cimport RuleSet
-from wsgi_guard._overload.overload cimport Overload
 from wsgi_guard._http.refusals cimport Response
 from wsgi_guard._http.responder cimport Responder
 from wsgi_guard._rules.enforcer cimport Enforcer
@@ -21,8 +20,7 @@ cdef class BaseGuard:
     cdef public Proxies proxies
     cdef public Access access
     cdef public RuleSet rule_set
-    cdef public Overload overload
-    cdef public object gate
+    cdef public object overload, gate
     cdef public Enforcer enforcer
     cdef public Responder responder
     cdef public Traffic traffic

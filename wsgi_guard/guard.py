@@ -22,7 +22,6 @@ from wsgi_guard._limits.host_limiter import HostLimiter
 from wsgi_guard._limits.usage import Usage
 from wsgi_guard._match.access import Access
 from wsgi_guard._match.match_settings import AddressList, Requests
-from wsgi_guard._overload.overload import Overload
 from wsgi_guard._overload.settings import read_overload
 from wsgi_guard._rules.enforcer import Enforcer
 from wsgi_guard._rules.preflight import pass_preflight
@@ -35,6 +34,7 @@ from wsgi_guard.limiter import open_limiter
 from wsgi_guard.pages import Pages, read_pages
 
 if TYPE_CHECKING:  # these are imported only for a Guard that uses them
+    from wsgi_guard._overload.overload import Overload
     from wsgi_guard._pow.gate import Gate
     from wsgi_guard._pow.settings import ProofOfWork
     from wsgi_guard._redis.sync import RedisSync
@@ -54,7 +54,7 @@ class BaseGuard:
     proxies: Proxies
     access: Access
     rule_set: RuleSet
-    overload: Overload | None
+    overload: "Overload | None"
     gate: "Gate | None"
     pages: Pages
     enforcer: Enforcer
@@ -208,6 +208,8 @@ class Guard(BaseGuard):
             self.gate = Gate(proof_of_work, self.limiter, self.pages, app)
         self.overload = None
         if tolerated := read_overload("overload", overload):
+            from wsgi_guard._overload.overload import Overload
+
             believed = self.proxies.believes_request_start
             self.overload = Overload(tolerated, table, self.pages, self.gate, believed)
         rate_headers = RateHeaders(

@@ -81,6 +81,11 @@ assert not (loaded := {unused} & set(sys.modules)), loaded
     run(script, tmp_path)
 
 
+def test_a_guard_without_overload_does_not_load_it(tmp_path):
+    script = "import sys, wsgi_guard\nwsgi_guard.Guard(print, '120/minute')\n"
+    run(f"{script}assert 'wsgi_guard._overload.overload' not in sys.modules", tmp_path)
+
+
 @pytest.mark.parametrize("name", wsgi_guard.__all__)
 def test_any_public_name_can_be_the_first_to_be_used(tmp_path, name):
     run(f"import wsgi_guard\nassert {name!r} in dir(wsgi_guard)\nwsgi_guard.{name}", tmp_path)
