@@ -4,6 +4,7 @@ cdef frozenset _EXTENSIONS, _ASSET_DESTINATIONS
 cdef Py_ssize_t _LONGEST_EXTENSION
 
 cpdef str wire_text(str text)
+cpdef str whole_path(dict environ)
 @cython.locals(header=str, value=str, key=str, found=str, at=Py_ssize_t, end=Py_ssize_t)
 cpdef str cookie_value(dict environ, str name)
 cpdef bint has_body(dict environ) except -1

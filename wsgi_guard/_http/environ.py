@@ -17,6 +17,12 @@ def wire_text(text: str) -> str:
     return text if text.isascii() else text.encode("latin-1", "replace").decode("utf-8", "replace")
 
 
+def whole_path(environ: dict[str, Any]) -> str:
+    """Return the path that the client asked for, with that at which the app is mounted."""
+    path: str = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+    return path
+
+
 def cookie_value(environ: dict[str, Any], name: str) -> str | None:
     """Return None if it is missing or in doubt: of two, Flask reads the first and Django the last.
 

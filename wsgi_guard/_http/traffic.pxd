@@ -1,6 +1,6 @@
 cimport cython
 from wsgi_guard._http.context cimport RequestContext
-from wsgi_guard._http.environ cimport has_body
+from wsgi_guard._http.environ cimport has_body, whole_path
 from wsgi_guard._http.kinds cimport Kind, kind_of
 from wsgi_guard._store.clock cimport Clock
 from wsgi_guard._store.fields cimport Records

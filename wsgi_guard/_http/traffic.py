@@ -12,7 +12,7 @@ from zlib import crc32
 
 from wsgi_guard._config.rates import SECOND
 from wsgi_guard._http.context import RequestContext
-from wsgi_guard._http.environ import has_body, wire_text
+from wsgi_guard._http.environ import has_body, whole_path, wire_text
 from wsgi_guard._http.kinds import Kind, kind_of
 from wsgi_guard._store import process
 from wsgi_guard._store.fields import Records
@@ -120,8 +120,7 @@ class Traffic:
             agent = agent[-_LONGEST_AGENT:].lstrip(_CONTINUATION_BYTES)
         agent_hash = self.agent_hashes.get(agent) or self.hash_agent(agent)
         method, query = environ.get("REQUEST_METHOD", ""), environ.get("QUERY_STRING", "")
-        path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
-        kind = kind_of(method, path, query, has_body(environ), self.salt)
+        kind = kind_of(method, whole_path(environ), query, has_body(environ), self.salt)
         outcome = _outcome(context)
         try:
             if not self.lock.acquire():
