@@ -1,4 +1,5 @@
 cimport cython
+from wsgi_guard._http.environ cimport has_body
 from wsgi_guard._http.state cimport attach_state
 from wsgi_guard._http.traffic cimport Traffic
 from wsgi_guard._match.access cimport Access

@@ -11,6 +11,7 @@ from wsgi_guard._config.compiled import COMPILED
 from wsgi_guard._config.errors import ConfigError
 from wsgi_guard._config.values import as_list, parse_bool, parse_int
 from wsgi_guard._http.context import RequestContext, closing, plain_dict
+from wsgi_guard._http.environ import has_body
 from wsgi_guard._http.rate_headers import RateHeaders
 from wsgi_guard._http.refusals import DENIED, PREFLIGHT, Refusal
 from wsgi_guard._http.request_body import discard_body
@@ -89,7 +90,7 @@ class BaseGuard:
         finally:
             if not context.timed:
                 self.traffic.note(env, context, 0)
-        if context.refused:
+        if context.refused and has_body(env):
             discard_body(env)
         return body if context.on_close is None else closing(body, env, context)
 
