@@ -26,6 +26,8 @@ _wrapped = re.compile(
 class ClientAddress:
     """`version` is 4, 6, or 0 for a unix socket; `high` and `low` are the address's halves."""
 
+    __slots__ = ("client", "found", "has_header", "high", "key_id", "low", "proxied", "version")
+
     client: str
     version: int
     high: int

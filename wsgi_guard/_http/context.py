@@ -19,6 +19,11 @@ _REPEATABLE = {"vary", "set-cookie", "access-control-expose-headers"}
 class RequestContext(Decision):
     """It holds no environ: the environ holds it, and a circle would wait for the collector."""
 
+    __slots__ = """address allowed answered cookie_scope counted cross_origin enforcer extra_headers
+        headers_added limiter local on_answer on_close outer proven rate_headers refusal
+        refusal_headers refused replacement server_start_response shed timed
+        wait""".split()  # noqa: SIM905
+
     address: ClientAddress
     counted: bool  # rules apply to it
     enforcer: Any
@@ -136,6 +141,8 @@ class RequestContext(Decision):
 
 class ClosingBody:
     """The app's body, whose `close` also closes the request's context."""
+
+    __slots__ = ("body", "close_body", "context")
 
     body: Iterable[bytes]
     close_body: Callable[[], object] | None

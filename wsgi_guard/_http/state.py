@@ -16,6 +16,8 @@ class RequestState:
     The figures are those of the tightest rule, or None where no rule applied.
     """
 
+    __slots__ = ("_context", "_peer")
+
     _context: RequestContext | None  # None where no Guard is in front
     _peer: str
 

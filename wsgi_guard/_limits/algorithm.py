@@ -19,6 +19,8 @@ _EVERYONE = EVERYONE
 class Outcome:
     """A claim of `cost` on the allowance of `key_id`, and what the algorithm made of it."""
 
+    __slots__ = ("cost", "key_id", "refill_at", "remaining", "reset_at", "retry_after", "used")
+
     key_id: int
     cost: int
     retry_after: int  # 0 if it fits, else the time until it would

@@ -42,6 +42,9 @@ class BaseRule:
 class Hit(Outcome):
     """A request's hits are linked through `next`, those of one rule side by side."""
 
+    __slots__ = """added admitted algorithm at debt held next rule sent
+        settled_reset_at""".split()  # noqa: SIM905
+
     rule: BaseRule
     algorithm: Algorithm
     next: "Hit | None"
@@ -94,6 +97,9 @@ def past_hit(rule: BaseRule, algorithm: Algorithm, key_id: int, at: int) -> Hit:
 
 class Decision:
     """What the limiter has made of one client's hits."""
+
+    __slots__ = """challenged deferred hits key_id logged_hit refused_by should_log tentative
+        waived""".split()  # noqa: SIM905
 
     key_id: int  # the client's own, which operators ban and under which refusals are listed
     hits: Hit | None  # those that were admitted
