@@ -4,8 +4,6 @@ from wsgi_guard._http.rate_headers cimport RateHeaders, is_reported, is_tighter
 from wsgi_guard._limits.hit cimport Decision, Hit
 from wsgi_guard._limits.host_limiter cimport HostLimiter
 
-cdef bint _COMPILED
-
 @cython.final
 cdef class RequestContext(Decision):
     cdef public object enforcer, cookie_scope, on_answer, refusal
@@ -40,6 +38,4 @@ cdef class ClosingBody:
 
 @cython.locals(wrapper=ClosingBody)
 cpdef closing(body, dict environ, RequestContext context)
-@cython.locals(context=RequestContext)
-cpdef RequestContext blank_context()
 cpdef dict plain_dict(environ)

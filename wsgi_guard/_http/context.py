@@ -5,14 +5,12 @@ from functools import partial
 from typing import Any
 
 from wsgi_guard._address.address import ClientAddress
-from wsgi_guard._config.compiled import COMPILED
 from wsgi_guard._http.rate_headers import RateHeaders, is_reported, is_tighter
 from wsgi_guard._limits.hit import Decision, Hit
 from wsgi_guard._limits.host_limiter import REFUSED_LATER, HostLimiter
 
 Headers = list[tuple[str, str]]
 
-_COMPILED = COMPILED
 _REPEATABLE = {"vary", "set-cookie", "access-control-expose-headers"}
 
 
@@ -32,7 +30,7 @@ class RequestContext(Decision):
     server_start_response: Callable[..., Any]
 
     def __init__(self) -> None:
-        """Set nothing here but None, False and 0: see `blank_context`."""
+        """Set nothing here but None, False and 0: see `Enforcer.new_context`."""
         Decision.__init__(self)
         self.outer: RequestContext | None = None  # that of the Guard around this one
         self.cross_origin = False
@@ -185,14 +183,6 @@ def _call_both(first: Callable[[], object], second: Callable[[], object]) -> Non
 
 def _nothing() -> None:
     pass
-
-
-def blank_context() -> RequestContext:
-    # Compiled, a new object's fields are None and False already, so `__init__` can be skipped.
-    context = RequestContext.__new__(RequestContext) if _COMPILED else RequestContext()
-    context.address = ClientAddress.__new__(ClientAddress)
-    context.counted = True
-    return context
 
 
 def _with_refusal_headers(theirs: Headers, ours: Headers) -> Headers:

@@ -4,13 +4,11 @@ from wsgi_guard._limits.hit cimport Hit
 
 @cython.final
 cdef class RequestState:
-    cdef readonly RequestContext _context
+    cdef public RequestContext _context
     cdef public object _peer
     cdef Hit _tightest(self)
 
-@cython.locals(state=RequestState)
-cpdef RequestState new_state(RequestContext context)
-@cython.locals(outer=RequestContext)
+@cython.locals(outer=RequestContext, state=RequestState)
 cpdef attach_state(environ, RequestContext context)
 @cython.locals(state=RequestState)
 cpdef RequestContext context_of(environ)

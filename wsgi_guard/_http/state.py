@@ -95,19 +95,14 @@ class RequestState:
         return f"<wsgi_guard client={self.client!r} remaining={self.remaining}>"
 
 
-def new_state(context: RequestContext | None) -> RequestState:
-    state = RequestState.__new__(RequestState)
-    state._context = context
-    return state
-
-
 def attach_state(environ: Any, context: RequestContext) -> None:
     """Put a request's state in its environ, linked to that of any Guard further out."""
     if "wsgi_guard" in environ:
         outer = context_of(environ)
         if outer is not None and not outer.answered:  # or else the environ is being used again
             context.outer = outer
-    environ["wsgi_guard"] = new_state(context)
+    environ["wsgi_guard"] = state = RequestState.__new__(RequestState)
+    state._context = context
 
 
 def context_of(environ: Any) -> RequestContext | None:
@@ -131,6 +126,6 @@ def current(request: object) -> RequestState:
         raise TypeError(f"current() takes a request or an environ, not {type(request).__name__}")
     state: RequestState | None = environ.get("wsgi_guard")
     if state is None:
-        state = new_state(None)
-        state._peer = environ.get("REMOTE_ADDR") or ""
+        state = RequestState()
+        state._context, state._peer = None, environ.get("REMOTE_ADDR") or ""
     return state

@@ -1,5 +1,6 @@
 cimport cython
-from wsgi_guard._http.context cimport RequestContext, blank_context
+from wsgi_guard._address.address cimport ClientAddress
+from wsgi_guard._http.context cimport RequestContext
 from wsgi_guard._http.rate_headers cimport RateHeaders
 from wsgi_guard._http.refusals cimport Response, over_limit
 from wsgi_guard._http.responder cimport Responder
@@ -8,6 +9,7 @@ from wsgi_guard._limits.hit cimport Hit
 from wsgi_guard._limits.host_limiter cimport HostLimiter
 
 cdef Py_ssize_t _CHECKS
+cdef bint _COMPILED
 
 @cython.final
 cdef class Enforcer:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from wsgi_guard._address.address import ClientAddress
 from wsgi_guard._address.proxies import Proxies
+from wsgi_guard._config.compiled import COMPILED
 from wsgi_guard._config.errors import ConfigError
-from wsgi_guard._http.context import RequestContext, blank_context
+from wsgi_guard._http.context import RequestContext
 from wsgi_guard._http.rate_headers import RateHeaders
 from wsgi_guard._http.refusal_log import log_refusal
 from wsgi_guard._http.refusals import Response, over_limit
@@ -19,6 +21,7 @@ from wsgi_guard._rules.rule import Rule
 from wsgi_guard.pages import Pages
 
 _CHECKS = ban_fields.CHECKS
+_COMPILED = COMPILED
 
 
 class Enforcer:
@@ -37,7 +40,10 @@ class Enforcer:
 
     def new_context(self, server_start_response: Any) -> RequestContext:
         """Return a context whose `address` and `key_id` are yet to be filled in."""
-        context = blank_context()
+        # Compiled, a new object's fields are None and False already, so `__init__` can be skipped.
+        context = RequestContext.__new__(RequestContext) if _COMPILED else RequestContext()
+        context.address = ClientAddress.__new__(ClientAddress)
+        context.counted = True
         context.enforcer = self
         context.limiter = self.limiter
         context.rate_headers = self.rate_headers
