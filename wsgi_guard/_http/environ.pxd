@@ -8,7 +8,7 @@ cpdef str whole_path(dict environ)
 @cython.locals(header=str, value=str, key=str, found=str, at=Py_ssize_t, end=Py_ssize_t)
 cpdef str cookie_value(dict environ, str name)
 cpdef bint has_body(dict environ) except -1
-@cython.locals(dot=Py_ssize_t)
+@cython.locals(start=Py_ssize_t)
 cpdef bint has_asset_name(str path) except -1
 @cython.locals(accept=str)
 cpdef bint is_asset(dict environ) except -1

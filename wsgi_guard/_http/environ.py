@@ -53,10 +53,10 @@ def has_body(environ: dict[str, Any]) -> bool:
 
 def has_asset_name(path: str) -> bool:
     """Return whether a path ends as those of styles, scripts, fonts, images and media do."""
-    dot = path.rfind(".")
-    if dot < 0 or len(path) - dot > _LONGEST_EXTENSION + 1:
+    if "." not in path:
         return False
-    return path[dot + 1 :].lower() in _EXTENSIONS
+    start = path.rfind(".") + 1
+    return len(path) - start <= _LONGEST_EXTENSION and path[start:].lower() in _EXTENSIONS
 
 
 def is_asset(environ: dict[str, Any]) -> bool:

@@ -1,3 +1,4 @@
+# cython: wraparound=False
 """Sorting requests into kinds of path, whose costs are learned.
 
 A kind is the method, whether there is a body, the path with its ids left out, and the names in
@@ -14,6 +15,8 @@ _LONGEST = 400  # what follows is not looked at
 
 class Kind:
     """`exact` and `wide` are hashes. A path of one segment has no wider kind: it is 0."""
+
+    __slots__ = ("exact", "method", "path", "query", "wide")
 
     method: str
     path: str
@@ -40,7 +43,7 @@ def _shown_name(pair: str) -> str:
 
 
 def kind_of(method: str, path: str, query: str, has_body: bool, salt: int) -> Kind:
-    kind = Kind()
+    kind = Kind.__new__(Kind)  # compiled, this skips a call of the class
     kind.method, kind.path, kind.query = method, path, query
     exact = _mix_names(_mix(salt ^ has_body, method, 0, min(len(method), _LONGEST)), query)
     wide, depth, start, length = exact, 0, 0, min(len(path), _LONGEST)
