@@ -52,6 +52,9 @@ AT_LINK_TIME = [f"-flto={cpu_count() or 1}", "-fprofile-reorder-functions"]
 TUNED = [
     *("-O2", "-Wno-all", "-fprofile-use", AT_IMPORT.format("")),
     *AT_LINK_TIME,
+    # Cython's error handling makes every function look too large to inline. With a profile, these
+    # wider bounds apply only to the calls that requests make.
+    *("--param=max-inline-insns-auto=400", "--param=inline-unit-growth=100"),
     "-Wno-error=coverage-mismatch",  # a function whose profile does not fit goes without
 ]
 

@@ -126,7 +126,8 @@ def overload() -> None:
         for client in range(1, CLIENTS, 2):
             path, wait = (f"/items/{client}", 0) if turn < 30 else ("/search", 2)
             now += 100_000
-            send(guard, client, path, HTTP_X_REQUEST_START=f"t={now / 1e9 - wait:.3f}")
+            stamp, accept = f"t={now / 1e9 - wait:.3f}", "text/html" if turn % 2 else "*/*"
+            send(guard, client, path, HTTP_X_REQUEST_START=stamp, HTTP_ACCEPT=accept)
 
 
 def proofs() -> None:
