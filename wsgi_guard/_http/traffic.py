@@ -118,7 +118,9 @@ class Traffic:
         agent = environ.get("HTTP_USER_AGENT", "")
         if len(agent) > _LONGEST_AGENT:
             agent = agent[-_LONGEST_AGENT:].lstrip(_CONTINUATION_BYTES)
-        agent_hash = self.agent_hashes.get(agent) or self.hash_agent(agent)
+        agent_hash = self.agent_hashes.get(agent, -1)
+        if agent_hash < 0:
+            agent_hash = self.hash_agent(agent)
         method, query = environ.get("REQUEST_METHOD", ""), environ.get("QUERY_STRING", "")
         kind = kind_of(method, whole_path(environ), query, has_body(environ), self.salt)
         outcome = _outcome(context)
