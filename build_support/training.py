@@ -64,6 +64,7 @@ def one_limit(shared: bool) -> None:
     # What remains falls past 1,024, from headers that are formatted to those made in advance.
     guard = Guard(app, "1050/hour", trusted_proxies=PROXY)
     outbox = guard.limiter.outbox = Outbox(guard.limiter.table) if shared else None
+    guard.limiter.strict_check = object() if shared else None  # no rule is strict, so none calls it
     for turn in range(100):
         for client in range(CLIENTS):
             send(guard, client, "/" if client % 7 else "/view")
