@@ -2,9 +2,9 @@
 """`Limiter`: a rate limit for what is not a view, such as a task or a helper function."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from wsgi_guard._config.arguments import known_arguments
+from wsgi_guard._config.arguments import AlgorithmName, RedisSetting, known_arguments
 from wsgi_guard._config.errors import ConfigError
 from wsgi_guard._config.values import parse_bool, parse_choice
 from wsgi_guard._limits import admin_commands
@@ -21,8 +21,6 @@ from wsgi_guard._store.region import private_region
 from wsgi_guard._store.table import Table, size_for
 
 if TYPE_CHECKING:
-    from redis import Redis, RedisCluster
-
     from wsgi_guard._redis.sync import RedisSync
 
 __all__ = ["Limiter"]
@@ -51,8 +49,8 @@ class Limiter:
         limit: str | list[str],
         *,
         name: str,
-        algorithm: Literal["gcra", "fixed", "sliding", "calendar"] = "gcra",
-        redis: "str | Redis | RedisCluster | Callable[[], Redis | RedisCluster] | None" = None,
+        algorithm: AlgorithmName = "gcra",
+        redis: RedisSetting | None = None,
         strict: bool = False,
         clock: Callable[[], int] | None = None,
     ) -> None:

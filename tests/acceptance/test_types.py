@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import typing
 from unittest import mock
 
 import pytest
@@ -105,6 +106,10 @@ def test_help_gives_every_parameter(thing):
     if thing.__name__ not in ("RequestState", "Usage"):  # users do not make these
         for name in inspect.signature(thing).parameters.keys() - {"self"}:
             assert f":param {name}:" in text
+
+
+def test_a_limiters_annotations_can_be_evaluated():
+    assert typing.get_type_hints(wsgi_guard.Limiter.__init__)["name"] is str
 
 
 def test_a_guards_methods_can_be_mocked(app):
