@@ -112,8 +112,11 @@ class Host:
     def count(self):
         """Stand in for the system's list of sockets."""
         if self.site.sees in ("all", "length"):
-            return sum(len(queue) for queue, _ in self.queues), self.in_flight, False
-        return 0 if self.site.sees == "zeros" else -1, 0, False
+            return sum(len(queue) for queue, _ in self.queues), self.in_flight
+        return 0 if self.site.sees == "zeros" else -1, 0
+
+    def restore_backlogs(self):
+        """A simulated backlog has no end."""
 
     def at(self, time, action, *arguments):
         heapq.heappush(self.events, (time, next(self.order), action, arguments))

@@ -80,7 +80,7 @@ def test_the_queue_is_the_backlog_and_the_unread(connect, family):
     for _ in range(5):
         client()
     accept(), accept(), accept()
-    wait_until(lambda: SocketQueue().count() == (3, 2, False), timeout=10)
+    wait_until(lambda: SocketQueue().count() == (3, 2), timeout=10)
 
 
 def test_a_request_that_has_been_read_waits_until_it_is_answered(connect):
@@ -88,9 +88,9 @@ def test_a_request_that_has_been_read_waits_until_it_is_answered(connect):
     client()
     ours = accept()
     ours.recv(100)
-    assert SocketQueue().count() == (0, 1, False)
+    assert SocketQueue().count() == (0, 1)
     ours.sendall(b"HTTP/1.1 200 OK")
-    wait_until(lambda: SocketQueue().count() == (0, 0, False), timeout=10)
+    wait_until(lambda: SocketQueue().count() == (0, 0), timeout=10)
 
 
 @pytest.mark.parametrize("stand_in", [None, object(), Mock(), 7], ids=type)
@@ -106,7 +106,7 @@ def test_a_stand_in_for_the_socket_does_no_harm(app, stand_in):
 def test_a_process_that_does_not_listen_sees_no_queue():
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        assert SocketQueue().count() == (-1, 0, False)
+        assert SocketQueue().count() == (-1, 0)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from wsgi_guard._config.errors import ConfigError
 
-SECOND = 1_000_000_000
+MILLISECOND = 1_000_000
+SECOND = 1000 * MILLISECOND
 DAY = 86_400 * SECOND
 LONGEST = 3650 * DAY
 MAX_COUNT = 10**12
@@ -109,7 +110,7 @@ def _rate(setting: str, text: object, part: str) -> Rate:
             "'10/second burst 20' or '10/s; 1000/day'"
         )
     requests, burst = int(match["count"]), int(match["burst"]) if match["burst"] else None
-    if not SECOND // 1000 <= period <= LONGEST:
+    if not MILLISECOND <= period <= LONGEST:
         fix = "a period from a millisecond to 10 years"
     elif requests > min(MAX_COUNT, period):
         fix = f"a count of at most {min(MAX_COUNT, period)} for this period"

@@ -1,25 +1,27 @@
 cimport cython
 from wsgi_guard._overload.request cimport Request
-from wsgi_guard._overload.shared cimport step_of, decayed
+from wsgi_guard._overload.shared cimport decayed, step_of
 from wsgi_guard._store.fields cimport Fields, Records
 from wsgi_guard._store.hashing cimport mix
 
-cdef long long _MARK, _ASKED_AT, _STANDING, _USED, _USED_IN_CALM, _COUNTED_AT, _LIGHTEST, _NEW
-cdef long long _TURNED_AWAY, _INVITED, _BUCKET, _INVITED_AT, _KNOWN, _LET_IN, _UNKNOWN, _MEMORY
-cdef long long _COMES_BACK_AFTER, _KNOWN_FOR, _LET_IN_FOR, _INVITED_FOR, _CIRCLES_WITHIN
-
-cpdef long long use_step(long long used) except? 0
+cdef long long _MARK, _ASKED_AT, _STANDING, _USED, _USED_IN_CALM, _COUNTED_AT, _NEW, _TURNED_AWAY
+cdef long long _INVITED, _BUCKET, _INVITED_AT, _USUAL_USE, _AGES, _KNOWN, _LET_IN, _UNKNOWN
+cdef long long _MEMORY, _BEGAN_AT, _HEAVY, _LEVELS, _SECOND, _COMES_BACK_AFTER, _KNOWN_FOR
+cdef long long _LET_IN_FOR, _INVITED_FOR, _CIRCLES_WITHIN, _FEW_CLICKS, _TIMES_THE_USUAL
+cdef long long _PER_DOUBLING, _RANK_LEVELS, _SETTLES
 
 @cython.final
 cdef class Clients:
     cdef Records records
-    cdef Fields state
+    cdef Fields fields, invitations, order
     cdef long long buckets
     cdef unsigned long long salt
     cdef long long rank(
         self, Request request, unsigned long long key_id, long long charge, long long now,
     ) noexcept
-    cdef identify(self, Request request, long long now)
+    cdef identify(self, Request request, long long mean_share, long long now)
+    cdef long long level_of(self, Request request, long long heavy) noexcept
+    cdef void note_calm(self, Request request) noexcept
     cdef void let_in(
         self, Request request, unsigned long long key_id, long long index, long long now,
     ) noexcept

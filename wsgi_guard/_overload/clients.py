@@ -7,6 +7,9 @@
 4. LET_IN: it has been served lately.
 5. UNKNOWN. Of these, one with a ticket goes first: see cutoff.py.
 
+Those who are in have a level: by their rank, and within it the longest in first. A heavy client,
+which asks for much, sinks below all the light ones whatever it holds, and the more the further.
+
 A request is counted under its address, and under its pass or ticket too. It has the better of
 their ranks and the greater of their use, so that copies of a cookie gain nothing. Use this under
 the table's lock.
@@ -14,35 +17,49 @@ the table's lock.
 
 from wsgi_guard._config.rates import DAY, SECOND
 from wsgi_guard._overload.request import KNOWN, LET_IN, UNKNOWN, Request
-from wsgi_guard._overload.shared import MEMORY, decayed, shared_fields, shared_records, step_of
+from wsgi_guard._overload.shared import (
+    BEGAN_AT,
+    LEVELS,
+    MEMORY,
+    decayed,
+    shared_fields,
+    shared_records,
+    step_of,
+)
 from wsgi_guard._store.hashing import mix
 from wsgi_guard._store.table import Table
 
 _MARK, _ASKED_AT, _STANDING, _USED, _USED_IN_CALM = range(5)
-_COUNTED_AT = 5  # the step at which the cutoff has counted its use, plus one
-_LIGHTEST = 50_000  # the first step of use, in nanoseconds of the host's time
+_COUNTED_AT = 5  # the level at which the cutoff has counted its use, plus one
 # The standing is one of these, or else the time since when the client has been in. That time is
 # odd once the client has come back.
 _NEW, _TURNED_AWAY, _INVITED = range(3)
 _BUCKET = 4
-_INVITED_AT = 0  # the one field that is not a client's
+_INVITED_AT = 0  # of "invitations"
+_USUAL_USE = 0  # of "order": the median in calm
+_AGES = 24  # the levels of each rank, which tell apart those who came in the last minute of calm
+HEAVY = UNKNOWN * _AGES
 
 _KNOWN, _LET_IN, _UNKNOWN, _MEMORY = KNOWN, LET_IN, UNKNOWN, MEMORY
+_BEGAN_AT, _HEAVY, _LEVELS, _SECOND = BEGAN_AT, HEAVY, LEVELS, SECOND
 _COMES_BACK_AFTER = SECOND  # sooner than this, it is a redirect or a part of the same page
-_KNOWN_FOR = DAY
-_LET_IN_FOR = 600 * SECOND  # since its last request, which is time to read a page or fill a form
-_INVITED_FOR = 10 * SECOND
-_CIRCLES_WITHIN = SECOND
-
-
-def use_step(used: int) -> int:
-    return step_of(used, _LIGHTEST, 2)
+_KNOWN_FOR = DAY  # since its last request, so that yesterday's visitor is known today
+_LET_IN_FOR = 600 * SECOND  # likewise, which is time to read a page or fill a form
+_INVITED_FOR = 10 * SECOND  # in which a browser has followed a redirect
+_CIRCLES_WITHIN = SECOND  # of its last answer, sooner than a person asks again
+_FEW_CLICKS = 2  # requests within the memory, for which nobody is heavy
+_TIMES_THE_USUAL = 3  # nor for less than this, since a click may be many requests
+_PER_DOUBLING = 4  # levels, so that few clients share the one at the cutoff
+_RANK_LEVELS = 2  # by which a better rank makes up for more use
+_SETTLES = 16  # the usual use moves by one part in this many, so that no one client sets it
 
 
 class Clients:
     def __init__(self, table: Table) -> None:
         self.records = shared_records(table, "clients")
-        self.state = shared_fields(table, "invitations")
+        self.fields = table.fields
+        self.invitations = shared_fields(table, "invitations")
+        self.order = shared_fields(table, "order")
         self.buckets = self.records.count // _BUCKET
         self.salt = table.region.salt
 
@@ -52,8 +69,8 @@ class Clients:
         Return the index of the key's record, or -1 if there was no room for one.
         """
         index = self.find(key_id, now)
-        request.is_stranger = index < 0
-        if index < 0 and (index := self.enter(key_id, False, now)) < 0:
+        is_new = index < 0
+        if is_new and (index := self.enter(key_id, False, now)) < 0:
             return index
         records = self.records
         elapsed, standing = now - records.get(index, _ASKED_AT), records.get(index, _STANDING)
@@ -65,13 +82,13 @@ class Clients:
         records.set(index, _USED, used + charge)
         records.set(index, _COUNTED_AT, 0)
         records.set(index, _ASKED_AT, now)
-        request.is_circling = not request.is_stranger and elapsed < request.cost + _CIRCLES_WITHIN
+        request.is_circling = not is_new and elapsed < request.cost + _CIRCLES_WITHIN
         rank = _UNKNOWN if standing <= _INVITED else _KNOWN if standing & 1 else _LET_IN
         if rank < request.rank:
-            request.rank, request.seniority = rank, max(now - standing, 0)
+            request.rank, request.since = rank, standing
         return index
 
-    def identify(self, request: Request, now: int) -> None:
+    def identify(self, request: Request, mean_share: int, now: int) -> None:
         """Rank a request by all that it holds. The cutoff is about to count its use."""
         index = self.find(request.holder, now) if request.has_ticket else -1
         is_in = index >= 0 and self.records.get(index, _STANDING) > _INVITED
@@ -81,9 +98,28 @@ class Clients:
             index = self.rank(request, request.address, charge, now)
         if request.holder and request.holder != request.address:
             index = self.rank(request, request.holder, charge, now)
-        request.use_step = use_step(request.used)
-        if index >= 0 and request.rank != _UNKNOWN:
-            self.records.set(index, _COUNTED_AT, request.use_step + 1)
+        heavy = max(_FEW_CLICKS * mean_share, _TIMES_THE_USUAL * self.order.get(_USUAL_USE))
+        # A bot's use varies by chance, so one that has sunk rises only at half of that.
+        request.is_heavy = request.used * (1 + (request.counted_at >= _HEAVY)) >= heavy
+        if request.rank != _UNKNOWN:
+            request.level = self.level_of(request, heavy)
+            if index >= 0:
+                self.records.set(index, _COUNTED_AT, request.level + 1)
+
+    def level_of(self, request: Request, heavy: int) -> int:
+        if request.is_heavy:
+            below = step_of(request.used, heavy, _PER_DOUBLING) + _RANK_LEVELS * request.rank
+            return min(_HEAVY + below, _LEVELS - 1)
+        before = max(self.fields.get(_BEGAN_AT) - request.since, 0)
+        return (
+            (request.rank + 1) * _AGES - 1 - min(step_of(before, _SECOND, _PER_DOUBLING), _AGES - 1)
+        )
+
+    def note_calm(self, request: Request) -> None:
+        """Learn what a client usually asks for."""
+        usual = self.order.get(_USUAL_USE)
+        step = (usual + request.share) // _SETTLES
+        self.order.set(_USUAL_USE, usual + step if request.used > usual else max(usual - step, 0))
 
     def let_in(self, request: Request, key_id: int, index: int, now: int) -> None:
         """Note that a request is served. `index` is where the key's record last was, or -1."""
@@ -112,10 +148,10 @@ class Clients:
         index = self.enter(key_id, True, now) if index < 0 else index
         self.records.set(index, _ASKED_AT, now)
         self.records.set(index, _STANDING, _INVITED)
-        self.state.set(_INVITED_AT, now)
+        self.invitations.set(_INVITED_AT, now)
 
     def has_invitations(self, now: int) -> bool:
-        return now - self.state.get(_INVITED_AT) < _INVITED_FOR
+        return now - self.invitations.get(_INVITED_AT) < _INVITED_FOR
 
     def take_invitation(self, key_id: int, now: int) -> bool:
         index = self.find(key_id, now)

@@ -4,11 +4,11 @@ from wsgi_guard._overload.shared cimport averaged, decayed
 from wsgi_guard._store.fields cimport Records
 from wsgi_guard._store.in_flight cimport InFlight
 
-cdef long long _MARK, _SAMPLES, _COST, _CPU, _CPU_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL, _WIDTH
-cdef long long _USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _BUCKET, _BUCKETS, _NEW_PATHS
-cdef long long _HALF_LIFE, _MAX_SAMPLES, _TRUSTED_SAMPLES, _LABELLED_AT, _RECENT_SAMPLES
-cdef long long _USUAL_SAMPLES, _SLOWED_TIMES, _SLOWED_SHARE, _FEARED, _MEMORY, _CPU_EVERY
-cdef long long _MILLISECOND, _OVERTAKEN_AT, _SEVERAL, _LONG_FOR
+cdef long long _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL, _WIDTH
+cdef long long _USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT, _MEMORY, _MILLISECOND
+cdef long long _BUCKET, _BUCKETS, _NEW_PATHS, _HALF_LIFE, _MAX_SAMPLES, _TRUSTED_SAMPLES
+cdef long long _LABELLED_AT, _RECENT_SAMPLES, _USUAL_SAMPLES, _SLOWED_TIMES, _SLOWED_SHARE
+cdef long long _SEVERAL, _LONG_FOR, _FEARED, _SAMPLE_EVERY
 
 @cython.final
 cdef class Costs:
@@ -29,7 +29,7 @@ cdef class Costs:
     cdef long long add_demand(self, long long amount, long long now) noexcept
     cdef long long demand(self, long long index, long long now) noexcept
     cdef void count_shed(self) noexcept
-    cdef bint wants_cpu_time(self, long long now) noexcept
+    cdef bint wants_sample(self, long long now) noexcept
     cdef learn(self, Request request, long long wall, long long cpu, long long now)
     cdef long long add_sample(
         self, Request request, long long mark, long long wall, long long cpu, long long now,

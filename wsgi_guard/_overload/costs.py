@@ -6,7 +6,7 @@ that are asked for once push out only each other. A path that has no record yet 
 wider kind, or failing that by all new paths together.
 """
 
-from wsgi_guard._config.rates import SECOND
+from wsgi_guard._config.rates import MILLISECOND, SECOND
 from wsgi_guard._overload.request import Request
 from wsgi_guard._overload.shared import KINDS, MEMORY, averaged, decayed, shared_records
 from wsgi_guard._store import in_flight, layout, workers
@@ -14,11 +14,12 @@ from wsgi_guard._store.in_flight import InFlight
 from wsgi_guard._store.table import Table
 
 # A kind's record in the table.
-_MARK, _SAMPLES, _COST, _CPU, _CPU_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL = range(9)
+_MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL = range(9)
 _WIDTH = 16
 # Its record beside the table.
 _USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = range(5)
 
+_MEMORY, _MILLISECOND = MEMORY, MILLISECOND
 _BUCKET = 8
 _BUCKETS = KINDS // _BUCKET
 _NEW_PATHS = 1  # the mark of all paths that have no record; with a body it is the next odd one
@@ -33,18 +34,16 @@ _SLOWED_SHARE = 8  # overdue requests must hold one thread in this many, which o
 _SEVERAL = 4  # requests, whose mean age one outlier does not decide
 _LONG_FOR = 60 * SECOND  # in which a kind that is long by nature shows it again
 _FEARED = SECOND // 4  # a path that nobody has asked for yet may be the slow one
-_MEMORY = MEMORY
-_CPU_EVERY = SECOND // 4  # reading the CPU time is a system call, too dear for every quick page
-_MILLISECOND = 1_000_000
+_SAMPLE_EVERY = SECOND // 4  # reading the CPU time is a system call, too dear for every quick page
 
 
 class Costs:
-    def __init__(self, table: Table, counts: InFlight, tolerated: int) -> None:
+    def __init__(self, table: Table, counts: InFlight, slow: int) -> None:
         offset = workers.WORDS + in_flight.WORDS
         self.records = table.records(layout.OVERLOAD, KINDS, _WIDTH, offset)
         self.extras = shared_records(table, "kinds")
         self.counts = counts
-        self.slow = 2 * tolerated
+        self.slow = slow
         self.threads = 1  # of the host
         self.index = 0  # of the record that `price` last used
 
@@ -130,17 +129,27 @@ class Costs:
     def count_shed(self) -> None:
         self.records.add(self.index, _SHED, 1)
 
-    def wants_cpu_time(self, now: int) -> bool:
-        """Should a request of the kind just priced measure its CPU time?"""
+    def wants_sample(self, now: int) -> bool:
+        """Should the times of a request of the kind just priced be learned?"""
         if self.records.get(self.index, _MARK) > _NEW_PATHS + 2:
-            since = now - self.records.get(self.index, _CPU_AT)
-            if since < _CPU_EVERY and self.records.get(self.index, _SAMPLES) >= _RECENT_SAMPLES:
+            since = now - self.records.get(self.index, _SAMPLED_AT)
+            if since < _SAMPLE_EVERY and self.records.get(self.index, _SAMPLES) >= _RECENT_SAMPLES:
                 return False
-        self.records.set(self.index, _CPU_AT, now)
+        self.records.set(self.index, _SAMPLED_AT, now)
         return True
 
     def learn(self, request: Request, wall: int, cpu: int, now: int) -> None:
-        """Take a request's times; `cpu` may be -1. Wider kinds learn only from new paths."""
+        """Take a request's times. `cpu` is -1 unless it is a sample."""
+        if self.is_overdue(wall, request.usual):
+            self.price(request, now)
+            overdue = self.overdue(self.index, now)
+            if not self.is_slowed(2 * overdue):
+                self.extras.set(self.index, _SLOWED_SINCE, now)
+            self.extras.set(self.index, _OVERDUE, overdue + wall)
+            self.extras.set(self.index, _OVERDUE_AT, now)
+        if cpu < 0:
+            return
+        # Wider kinds learn only from new paths.
         kind = request.kind
         if self.add_sample(request, kind.exact, wall, cpu, now) > 1:
             return
@@ -158,15 +167,9 @@ class Costs:
         # A kind's first request may load code and fill caches, and then the second replaces it.
         weight = 1 if samples == 2 and 2 * wall < cost else samples
         records.set(index, _COST, averaged(cost, wall, min(weight, _RECENT_SAMPLES)))
-        if cpu >= 0:
-            cpu = averaged(records.get(index, _CPU), cpu, min(weight, _RECENT_SAMPLES))
-            records.set(index, _CPU, cpu)
+        cpu = averaged(records.get(index, _CPU), cpu, min(weight, _RECENT_SAMPLES))
+        records.set(index, _CPU, cpu)
         if self.is_overdue(wall, usual):
-            overdue = self.overdue(index, now)
-            if not self.is_slowed(2 * overdue):
-                extras.set(index, _SLOWED_SINCE, now)
-            extras.set(index, _OVERDUE, overdue + wall)
-            extras.set(index, _OVERDUE_AT, now)
             wall = _SLOWED_TIMES * usual
         if request.in_calm or weight == 1:
             extras.set(index, _USUAL, averaged(usual, wall, min(weight, _USUAL_SAMPLES)))
@@ -191,14 +194,14 @@ class Costs:
         chosen = first = (mark >> 32) % _BUCKETS * _BUCKET
         least = _MAX_SAMPLES + 2
         for index in range(first, first + _BUCKET):
-            age = max(now - self.records.get(index, _CPU_AT), 0) // _HALF_LIFE
+            age = max(now - self.records.get(index, _SAMPLED_AT), 0) // _HALF_LIFE
             claim = self.records.get(index, _SAMPLES) + 1 >> min(age, 30)
             if claim < least:
                 chosen, least = index, claim
         self.records.clear(chosen)
         self.extras.clear(chosen)
         self.records.set(chosen, _MARK, mark)
-        self.records.set(chosen, _CPU_AT, now)
+        self.records.set(chosen, _SAMPLED_AT, now)
         return chosen
 
     def labelled(self, now: int) -> list[tuple[str, int, int, int, int]]:

@@ -1,42 +1,34 @@
 cimport cython
+from wsgi_guard._overload.load cimport Load
 from wsgi_guard._overload.request cimport Request
 from wsgi_guard._overload.shared cimport averaged
 from wsgi_guard._store.fields cimport Fields
 
-cdef long long _CLEAR_AT, _TAKEN_AT, _MEAN_SHARE, _CALM_STRANGERS, _READ_WAIT, _WAITING, _INSIDE
-cdef long long _DOUBT, _TAKEN, _STRANGERS, _INSIDERS, _CIRCLING, _SEQUENTIAL, _ASSETS
-cdef long long _ASSET_ADDRESS, _ASSET_LEAD, _WATCHED_AT, _FIRST_SERVED, _FIRST_WAITING, _FIRST_WAIT
-cdef long long _LONG_SINCE, _LONG_WAITING, _LAST_IN_LINE, _LINE_SEEN_AT, _LINE_WAIT
-cdef long long _IS_FROM_INSIDE, _WAIT, _UNKNOWN, _BURST, _BY_CHANCE, _BY_CHANCE_WAIT, _RISE
-cdef long long _LARGER_THAN_A_PAGE, _MAX_ASSETS, _CLEAR_LEAD, _IN_DOUBT, _LEAST_SHARE, _MEAN_OF
-cdef long long _PRIME
+cdef long long _TAKEN_AT, _MEAN_COST, _MEAN_CPU, _STRANGERS, _CALM_STRANGERS, _CALM_OTHERS
+cdef long long _CIRCLING, _CLEAR_AT, _SEEN_AT, _EXCESS_SINCE, _LONG_SINCE, _TAKEN, _WAITING
+cdef long long _IS_SEEN, _DELAY, _EXCUSED, _EXCUSED_UNTIL, _PAGE_SIZE, _PAGE_ENDS, _WAIT, _SILENCE
+cdef long long _UNKNOWN, _BURST, _ERROR, _BY_CHANCE, _BY_CHANCE_FOR, _IN_A_SURGE, _SURGE
+cdef long long _STALL_CLEARS, _PAGE, _ASSETS, _AT_ONCE, _LEAST_SHARE, _CALM, _RECENT
 
 @cython.final
 cdef class Delay:
     cdef Fields fields, state
-    cdef long long tolerated, brief, patience
-    cdef bint is_watching(self) noexcept
+    cdef Load load
+    cdef long long tolerated, patience
+    cdef long long value(self) noexcept
     cdef long long stood(self, long long now) noexcept
-    @cython.locals(is_belied=cython.bint)
-    cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
-    cdef void clear(self, long long now) noexcept
-    @cython.locals(address=cython.longlong)
-    cdef void note_asset(self, Request request) noexcept
-    cdef bint wants_length(self, long long wait, long long now) noexcept
-    cdef void note_length(
-        self, long long waiting, long long inside, bint is_hidden, long long now,
-    ) noexcept
-    cdef bint is_blind(self) noexcept
-    cdef long long estimate(self, bint overloaded, long long now) noexcept
-    cdef void note_sample(self, long long read_wait, long long wait, long long now) noexcept
-    cdef long long served(self) noexcept
-    cdef long long mean_share(self) noexcept
+    cdef bint is_seen(self) noexcept
     cdef long long waiting(self) noexcept
-    cdef long long forecast(self, long long now) noexcept
-    cdef bint is_loading_a_page(self) noexcept
-    cdef bint overloads(self, long long wait, long long now) noexcept
-    cdef void begin(self) noexcept
-    cdef bint is_from_inside(self) noexcept
-    cdef bint is_too_long(self, long long wait, long long now) noexcept
-    cdef bint grows(self, long long wait, long long now) noexcept
-    cdef bint stays(self, long long now) noexcept
+    cdef long long share(self) noexcept
+    cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
+    cdef void average(self, long long field, long long sample, long long weight) noexcept
+    cdef void clear(self, long long now) noexcept
+    cdef bint may_hide(self, long long now) noexcept
+    cdef bint wants_length(self, long long wait, long long now) noexcept
+    cdef void note_length(self, long long waiting) noexcept
+    cdef void note_sample(self, Request request, long long wait, long long now) noexcept
+    cdef long long excess(self) noexcept
+    cdef long long estimate(self, long long now) noexcept
+    cdef void note_page(self, Request request, long long wait, long long now) noexcept
+    cdef bint overloads(self, bint is_hogged, long long now) noexcept
+    cdef bint is_surge(self) noexcept

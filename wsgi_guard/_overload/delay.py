@@ -1,256 +1,184 @@
 # cython: infer_types=True
 """Is there a queue, and is it an overload? It does no I/O. Use it under the table's lock.
 
-A queue stands for as long as no thread has been idle, which is CoDel's test and needs nothing from
-the server. That alone proves little: a burst, a warm-up and a stalled database all leave a queue,
-and a busy site has one by chance. So where the wait or the queue's length can be read, `overloads`
-asks whether the queue will go away by itself.
+A queue stands for as long as no thread has been idle, which is CoDel's test. Its delay is the wait
+that a request reports, or the time that the queue's length will take to serve. Where neither can
+be read, it is the time for which the queue has stood.
+
+An overload begins when the queue outlasts a burst, and is longer than a busy site's ever is by
+chance. What a stall or one browser's page has put in the queue is excused while it shrinks.
 """
 
 from wsgi_guard._config.rates import SECOND
+from wsgi_guard._overload.load import Load
 from wsgi_guard._overload.request import UNKNOWN, Request
-from wsgi_guard._overload.shared import WAIT, averaged, shared_fields
+from wsgi_guard._overload.shared import SILENCE, WAIT, averaged, shared_fields
 from wsgi_guard._store.table import Table
 
-_CLEAR_AT = 0  # when there last was no queue
-_TAKEN_AT = 1  # when a worker last took a request
-_MEAN_SHARE = 2  # how long all the workers need for one
-_CALM_STRANGERS = 3  # the percentage of strangers among the requests that met no queue
-_READ_WAIT = 4  # the latest reading, or -1 if none can be had
+_TAKEN_AT = 0  # when a worker last took a request
+_MEAN_COST, _MEAN_CPU = 1, 2
+_STRANGERS = 3  # per mille of the requests: from an unknown client, or one that has just asked
+_CALM_STRANGERS, _CALM_OTHERS = 4, 5  # of those that met no queue; both grow from 0 on a new host
+_CIRCLING = 6  # per mille of the requests: from a client that waits for each answer
+_CLEAR_AT = 7  # when there last was no queue
+_SEEN_AT = 8  # when there last was none, or a reading showed it
+_EXCESS_SINCE = 9  # when it last was no longer than what is excused
+_LONG_SINCE = 10  # when the wait for that excess last was tolerable
+# The rest are 0 while there is no queue.
+_TAKEN, _WAITING, _IS_SEEN, _DELAY = range(11, 15)
+_EXCUSED, _EXCUSED_UNTIL = 15, 16  # how many requests a stall has left
+_PAGE_SIZE, _PAGE_ENDS = 17, 18  # how many a page may have, and when they should be served
 
-# The rest are about the queue that stands now.
-_WAITING = 5  # its length, or -1 if that cannot be had
-_INSIDE = 6  # how many of those have been taken, and wait in the guard or the app
-_DOUBT = 7  # by how many the readings were ones that may hide a queue
-# The requests taken from it, and how many of them were of each sort.
-_TAKEN, _STRANGERS, _INSIDERS, _CIRCLING, _SEQUENTIAL, _ASSETS = range(8, 14)
-_ASSET_ADDRESS, _ASSET_LEAD = 14, 15  # by how many the latest requests were that address's assets
-# When it became worth watching, and how things stood then.
-_WATCHED_AT, _FIRST_SERVED, _FIRST_WAITING, _FIRST_WAIT = range(16, 20)
-_LONG_SINCE, _LONG_WAITING = 20, 21  # since when the wait has been too long, and the length then
-# A wait that cannot be read is timed by the last in line: what `_TAKEN` will be at its turn.
-_LAST_IN_LINE, _LINE_SEEN_AT, _LINE_WAIT = range(22, 25)
-_IS_FROM_INSIDE = 25
-
-_WAIT, _UNKNOWN = WAIT, UNKNOWN
-_BURST = 5 * SECOND // 2  # with the default wait that is tolerated, a burst has 3 s to clear
-_BY_CHANCE = 24  # requests, a queue that a site at 80% of its capacity hardly ever has
-_BY_CHANCE_WAIT = SECOND // 2  # by which such a site's wait may pass the tolerated one
-_RISE = 25  # in the strangers' percentage, so that a site that always has many is not crawled
-_LARGER_THAN_A_PAGE = 64  # requests, for pages whose assets do not say what they are
-_MAX_ASSETS = 300  # on one page
-_CLEAR_LEAD = 3  # so that other people's requests among a page's assets do not end its excuse
-_IN_DOUBT = 12  # readings; a busy worker may by chance find several times that none waits
-_LEAST_SHARE = 500_000  # refusing a request that costs less would save nothing
-_MEAN_OF = 8  # requests
-_PRIME = 2**61 - 1  # which fits a key id into a field
+_WAIT, _SILENCE, _UNKNOWN = WAIT, SILENCE, UNKNOWN
+_BURST = 5 * SECOND // 2  # plus the tolerated wait, in which a burst may clear
+_ERROR = 25  # percent, by which the time that a queue will take may be misjudged
+_BY_CHANCE = 36  # requests, a queue that a site at 80% of its capacity hardly ever has
+_BY_CHANCE_FOR = 500  # requests in a row that wait too long, after which no queue is by chance
+_IN_A_SURGE = 13  # requests; chance is a poor excuse when strangers have suddenly come
+_SURGE = 400  # per mille more strangers than in calm
+_STALL_CLEARS = 5  # times its length, in which a site at 80% makes up for a stall
+_PAGE = 100  # requests: 60 thumbnails that do not say what they are, and others meanwhile
+_ASSETS = 340  # likewise, for 300 assets
+_AT_ONCE = 4  # a page takes this many times longer to serve than to arrive; a small flood does not
+_LEAST_SHARE = 500_000  # refusing requests that are served faster than this would save nothing
+_CALM = 32  # requests, of which the first of a flood must be few
+_RECENT = 16  # requests, which make a mean
 
 
 class Delay:
-    def __init__(self, table: Table, tolerated: int) -> None:
+    def __init__(self, table: Table, load: Load) -> None:
         self.fields = table.fields
         self.state = shared_fields(table, "delay")
-        self.tolerated = tolerated
-        self.brief = tolerated // 10
-        self.patience = tolerated + _BURST
+        self.load = load
+        self.tolerated = load.tolerated
+        self.patience = load.tolerated + _BURST
 
-    def is_watching(self) -> bool:
-        return self.state.get(_WATCHED_AT) != 0
+    def value(self) -> int:
+        return self.state.get(_DELAY)
 
     def stood(self, now: int) -> int:
         return now - self.state.get(_CLEAR_AT)
+
+    def is_seen(self) -> bool:
+        """Did the latest reading show a queue?"""
+        return self.state.get(_IS_SEEN) != 0
+
+    def waiting(self) -> int:
+        """Return the queue's length, or -1 if that cannot be had."""
+        return self.state.get(_WAITING)
+
+    def share(self) -> int:
+        """Return how long all the workers together need for a request."""
+        return self.load.share_of(self.state.get(_MEAN_COST), self.state.get(_MEAN_CPU)) + 1
 
     def note_taken(self, request: Request, idle_time: int, now: int) -> None:
         """Count a request out of the queue. `idle_time` is how long its worker had been idle."""
         state = self.state
         pause = now - state.get(_TAKEN_AT)
         state.set(_TAKEN_AT, now)
+        stranger = 1000 * (request.rank == _UNKNOWN or request.is_circling)
+        self.average(_MEAN_COST, min(request.usual, self.patience), _RECENT)
+        self.average(_MEAN_CPU, request.cpu, _RECENT)
+        self.average(_STRANGERS, stranger, _RECENT)
         # A busy machine makes a worker seem idle, so a reading that shows a queue counts for more.
-        is_belied = state.get(_READ_WAIT) > self.brief and pause < self.tolerated
-        if not is_belied and idle_time > (self.brief if state.get(_WAITING) > 0 else 0):
-            percent = 100 * request.is_stranger
-            state.set(_CALM_STRANGERS, averaged(state.get(_CALM_STRANGERS), percent, 2 * _MEAN_OF))
+        if idle_time > (self.load.brief if self.is_seen() else 0):
+            self.average(_CALM_STRANGERS, stranger, _CALM)
+            self.average(_CALM_OTHERS, 1000 - stranger, _CALM)
             self.clear(now)
             return
         if not state.get(_CLEAR_AT):
-            state.set(_CLEAR_AT, now - self.patience // 2)  # it formed while the app was loading
-        if pause > 2 * self.tolerated:  # what grew while the workers were stalled proves nothing
-            state.set(_WATCHED_AT, 0)
-            state.set(_LONG_SINCE, 0)
-        state.set(_MEAN_SHARE, averaged(state.get(_MEAN_SHARE), request.share, _MEAN_OF))
+            self.clear(now)
         state.add(_TAKEN, 1)
-        state.add(_STRANGERS, request.is_stranger)
-        state.add(_INSIDERS, request.rank != _UNKNOWN)
-        state.add(_CIRCLING, request.is_circling or not request.address)
-        state.add(_SEQUENTIAL, request.is_sequential)
-        if state.get(_LAST_IN_LINE) and state.get(_TAKEN) >= state.get(_LAST_IN_LINE):
-            state.set(_LINE_WAIT, now - state.get(_LINE_SEEN_AT))
-            state.set(_LAST_IN_LINE, 0)
+        # A socket that shows no queue is believed even of a client with several connections.
+        waits = request.is_circling and (request.has_one_connection or self.waiting() == 0)
+        self.average(_CIRCLING, 1000 * (waits or not request.address), _RECENT)
+        if pause > self.load.slow:
+            lasts = min(pause, _SILENCE) * _STALL_CLEARS
+            state.set(_EXCUSED, max(state.get(_EXCUSED), pause // self.share()))
+            state.set(_EXCUSED_UNTIL, now + lasts)
+            state.set(_EXCESS_SINCE, now + self.tolerated)  # by when the queue has been counted
+
+    def average(self, field: int, sample: int, weight: int) -> None:
+        self.state.set(field, averaged(self.state.get(field), sample, weight))
 
     def clear(self, now: int) -> None:
-        self.state.set(_CLEAR_AT, now)
-        if self.state.get(_TAKEN) or self.is_watching():
-            for field in range(_WAITING, _IS_FROM_INSIDE + 1):
-                self.state.set(field, 0)
+        for field in range(_CLEAR_AT, _PAGE_ENDS + 1):
+            self.state.set(field, now if field < _TAKEN else 0)
 
-    def note_asset(self, request: Request) -> None:
-        state, address = self.state, request.address % _PRIME
-        step = 1 if request.is_asset and address == state.get(_ASSET_ADDRESS) else -1
-        state.set(_ASSET_LEAD, min(max(state.get(_ASSET_LEAD) + step, 0), 3 * _CLEAR_LEAD))
-        if request.is_asset:
-            state.set(_ASSET_ADDRESS, address)
-            state.add(_ASSETS, 1)
+    def may_hide(self, now: int) -> bool:
+        """May a queue stand that matters, although no reading shows it?"""
+        return self.stood(now) > max(self.load.brief, self.state.get(_TAKEN) * _LEAST_SHARE)
 
     def wants_length(self, wait: int, now: int) -> bool:
         """Is it worth asking the system how long the queue is?"""
-        if wait > self.brief or self.is_watching():
-            return True
-        return wait <= 0 and self.stood(now) > self.brief and self.mean_share() > _LEAST_SHARE
+        return wait > self.load.brief or self.is_seen() or (wait <= 0 and self.may_hide(now))
 
-    def note_length(self, waiting: int, inside: int, is_hidden: bool, now: int) -> None:
-        """Take the queue's length, or -1, and how many of those wait past the server's threads."""
-        state = self.state
-        state.set(_WAITING, waiting)
-        state.set(_INSIDE, inside)
-        state.set(_DOUBT, max(state.get(_DOUBT) + (1 if is_hidden else -1), 0))
-        if waiting <= 0:
-            state.set(_LAST_IN_LINE, 0)
-            state.set(_LINE_WAIT, 0)
-        elif not state.get(_LAST_IN_LINE):
-            state.set(_LAST_IN_LINE, state.get(_TAKEN) + waiting)
-            state.set(_LINE_SEEN_AT, now)
+    def note_length(self, waiting: int) -> None:
+        self.state.set(_WAITING, waiting)
 
-    def is_blind(self) -> bool:
-        """Do the readings say nothing of the queue that stands? Some sockets show none, wrongly."""
+    def note_sample(self, request: Request, wait: int, now: int) -> None:
+        """Measure the delay. The request's `wait` is -1 if that cannot be read."""
         state = self.state
-        if state.get(_DOUBT) < _IN_DOUBT:
-            return state.get(_WAITING) < 0 and state.get(_READ_WAIT) < 0
-        return state.get(_WAITING) < 0 or state.get(_READ_WAIT) <= self.tolerated
+        state.set(_IS_SEEN, wait > self.load.brief or self.waiting() > 0)
+        if self.is_seen():
+            state.set(_SEEN_AT, now)
+        elif request.was_idle:
+            self.clear(now)
+        delay = max(wait, self.waiting() * self.share(), 0)
+        # A few clients that each wait for their answer keep the workers busy, but make no queue.
+        if self.may_hide(now) and (request.overloaded or 2 * state.get(_CIRCLING) < 1000):
+            delay = max(delay, now - state.get(_SEEN_AT))
+        state.set(_DELAY, delay)
+        self.fields.set(_WAIT, wait if wait > 0 else self.estimate(now))
 
-    def estimate(self, overloaded: bool, now: int) -> int:
-        """Return the wait of a request that cannot tell its own."""
-        state = self.state
-        if self.is_blind():
-            # A few clients that each wait for their answer make no long queue. If the socket shows
-            # none either, it is believed even of a client with several connections.
-            few = state.get(_CIRCLING if state.get(_WAITING) >= 0 else _SEQUENTIAL)
-            if 2 * few > state.get(_TAKEN) and not overloaded:
-                return 0
-            return self.stood(now) // 3  # as if the site were asked for half as much again
-        if state.get(_WAITING) < 0:
-            return max(state.get(_READ_WAIT), 0)
-        seen_at = state.get(_LINE_SEEN_AT) if state.get(_LAST_IN_LINE) else now
-        return max(state.get(_LINE_WAIT), now - seen_at)
+        self.note_page(request, wait, now)
 
-    def note_sample(self, read_wait: int, wait: int, now: int) -> None:
-        """Take a request's wait as it was read, or -1, and as it is believed to be."""
-        state = self.state
-        state.set(_READ_WAIT, read_wait)
-        self.fields.set(_WAIT, wait)
-        if wait <= self.tolerated:
-            state.set(_LONG_SINCE, 0)
-        elif not state.get(_LONG_SINCE):
+        length = delay // self.share()
+        if now > state.get(_EXCUSED_UNTIL):
+            state.set(_EXCUSED, 0)
+        if state.get(_EXCUSED) >= max(length, 1) and now > state.get(_EXCESS_SINCE):
+            state.set(_EXCUSED, length)
+            state.set(_EXCESS_SINCE, now)
+        if self.excess() <= self.tolerated:
             state.set(_LONG_SINCE, now)
-            state.set(_LONG_WAITING, state.get(_WAITING))
-        # One short wait does not clear a long queue: workers differ, and a client can fake it.
-        if max(wait, self.forecast(now)) <= self.brief:
-            state.set(_WATCHED_AT, 0)
-        elif not self.is_watching() or self.is_loading_a_page():
-            state.set(_WATCHED_AT, now)
-            state.set(_FIRST_SERVED, self.served())
-            state.set(_FIRST_WAITING, state.get(_WAITING))
-            state.set(_FIRST_WAIT, wait)
 
-    def served(self) -> int:
-        return self.state.get(_TAKEN) - self.state.get(_INSIDE)
+    def excess(self) -> int:
+        excused = self.state.get(_EXCUSED) * float(self.share())
+        return self.value() - int(excused * (100 + _ERROR) / 100)
 
-    def mean_share(self) -> int:
-        return self.state.get(_MEAN_SHARE)
+    def estimate(self, now: int) -> int:
+        """Return the wait of a request that cannot tell its own."""
+        return min(self.stood(now), self.value())
 
-    def waiting(self) -> int:
-        return self.state.get(_WAITING)
-
-    def forecast(self, now: int) -> int:
-        """Return how long the queue would take to serve."""
+    def note_page(self, request: Request, wait: int, now: int) -> None:
+        """Give a browser the time to load its page. Anyone can claim that, hence the bounds."""
         state = self.state
-        taken = self.served() - state.get(_FIRST_SERVED)
-        if self.is_watching() and taken >= _BY_CHANCE:
-            return max(state.get(_WAITING), 0) * (now - state.get(_WATCHED_AT)) // taken
-        return max(state.get(_WAITING), 0) * state.get(_MEAN_SHARE)
+        came_at_once = self.value() > _AT_ONCE * (self.stood(now) - max(wait, 0))
+        if (request.is_circling or not request.address) and (request.is_asset or came_at_once):
+            state.set(
+                _PAGE_SIZE, max(state.get(_PAGE_SIZE), _ASSETS if request.is_asset else _PAGE)
+            )
+            state.set(_PAGE_ENDS, now + self.value())
+        if state.get(_TAKEN) + self.waiting() > state.get(_PAGE_SIZE):
+            state.set(_PAGE_ENDS, 0)
 
-    def is_loading_a_page(self) -> bool:
-        """Is one browser's burst of assets at the head? Anyone can claim so, hence the bounds."""
-        state = self.state
-        most = max(state.get(_ASSETS), state.get(_WAITING) - _BY_CHANCE)
-        return state.get(_ASSET_LEAD) >= _CLEAR_LEAD and most <= _MAX_ASSETS
-
-    def overloads(self, wait: int, now: int) -> bool:
-        """Say whether an overload begins. Call `note_sample` first."""
-        state = self.state
-        if wait <= self.brief or not self.is_watching() or self.is_loading_a_page():
-            return False
-        if self.is_blind():
-            return wait > self.tolerated and self.stood(now) > self.patience
-        if state.get(_WAITING) < 0 or state.get(_DOUBT) >= _IN_DOUBT:
-            # Only the wait is known, so a burst has to be waited out.
-            is_long = wait > self.tolerated + _BY_CHANCE_WAIT and wait >= state.get(_FIRST_WAIT)
-            return is_long and now - state.get(_WATCHED_AT) > self.patience
-        return self.is_too_long(wait, now) or self.grows(wait, now) or self.stays(now)
-
-    def begin(self) -> None:
-        """Note whose queue it is, as an overload begins."""
-        state, taken = self.state, self.state.get(_TAKEN)
-        is_long = not 0 <= state.get(_WAITING) < 2 * _BY_CHANCE
-        are_many = 3 * state.get(_CIRCLING) < 2 * taken
-        state.set(_IS_FROM_INSIDE, is_long and are_many and 4 * state.get(_INSIDERS) > 3 * taken)
-
-    def is_from_inside(self) -> bool:
-        """Does the long queue that began the overload stand, and is it of clients that are in?"""
-        return self.state.get(_IS_FROM_INSIDE) != 0
-
-    def is_too_long(self, wait: int, now: int) -> bool:
-        """Has more come at once than a burst may bring?
-
-        The forecast is rough, so it must be a quarter longer than a burst's. After a stall it may
-        be that too, but then the queue took longer to form than it will take to serve.
-        """
-        took = wait if self.state.get(_READ_WAIT) >= 0 else self.stood(now)
-        forecast = self.forecast(now)
-        return (
-            self.state.get(_WAITING) >= _LARGER_THAN_A_PAGE
-            and self.state.get(_ASSETS) * _CLEAR_LEAD < self.state.get(_TAKEN) + 1
-            and 4 * forecast > 5 * self.patience
-            and 2 * forecast > 3 * took
+    def overloads(self, is_hogged: bool, now: int) -> bool:
+        """Does an overload begin? If a slowed page `is_hogged`, that is no stall and no chance."""
+        state, share = self.state, self.share()
+        if is_hogged:
+            return self.value() > max(self.patience - self.stood(now), self.tolerated)
+        excused, stood = (
+            state.get(_EXCUSED),
+            now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS)),
         )
-
-    def grows(self, wait: int, now: int) -> bool:
-        """Have requests come faster than they are served, by more than chance would have it?
-
-        That is asked once a burst would be two thirds gone, so that what is left of one is shorter
-        than the wait.
-
-        Chance is a poorer excuse where strangers have come who alone ask for more than the workers
-        can do, while others wait.
-        """
-        state = self.state
-        if 3 * (now - state.get(_WATCHED_AT)) < 2 * self.patience:
+        if stood + max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR) < self.patience:
             return False
-        if self.forecast(now) <= max(wait, self.tolerated):
-            return False
-        growth = state.get(_WAITING) - max(state.get(_FIRST_WAITING), 0)
-        served = self.served()
-        percent = 100 * state.get(_STRANGERS) // max(state.get(_TAKEN), 1)
-        have_come = percent > state.get(_CALM_STRANGERS) + _RISE and served >= _BY_CHANCE
-        if have_come and state.get(_INSIDERS) and percent * (served + growth) > 100 * served:
-            return 3 * growth >= _BY_CHANCE
-        return growth >= _BY_CHANCE
+        chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
+        too_long = now - state.get(_LONG_SINCE)
+        return self.excess() > max(chance * (share - too_long // _BY_CHANCE_FOR), self.tolerated)
 
-    def stays(self, now: int) -> bool:
-        """Has the wait long been too long? Clients that wait for their answers keep it level."""
-        since = self.state.get(_LONG_SINCE)
-        if not since or now - since < 2 * self.patience:
-            return False
-        before, waiting = self.state.get(_LONG_WAITING), self.state.get(_WAITING)
-        self.state.set(_LONG_SINCE, now)
-        self.state.set(_LONG_WAITING, waiting)
-        return waiting >= before and 3 * waiting >= 2 * _BY_CHANCE
+    def is_surge(self) -> bool:
+        """Have strangers suddenly crowded out the others?"""
+        state, strangers = self.state, self.state.get(_STRANGERS)
+        has_risen = strangers > state.get(_CALM_STRANGERS) + _SURGE
+        return has_risen and 1000 - strangers < state.get(_CALM_OTHERS)

@@ -1,4 +1,5 @@
 cimport cython
+from wsgi_guard._overload.pool cimport Pool
 from wsgi_guard._overload.request cimport Request
 from wsgi_guard._store.fields cimport Fields, Records
 from wsgi_guard._store.workers cimport Workers
@@ -10,7 +11,8 @@ cdef class Load:
     cdef Fields fields
     cdef Records records
     cdef Workers workers
-    cdef readonly long long tolerated, processes, threads, in_flight
+    cdef Pool pool
+    cdef readonly long long tolerated, slow, processes, threads, in_flight
     cdef long long brief, measured_at, own_threads, held, others_free, burning
     cdef public long long cores
     cdef public bint greenlets

@@ -6,6 +6,7 @@ They are the most requests that any one has had in flight at once, which is all 
 a queue has formed. Use it under the table's lock.
 """
 
+from wsgi_guard._overload.pool import Pool
 from wsgi_guard._overload.request import Request
 from wsgi_guard._store import layout
 from wsgi_guard._store.table import Table
@@ -18,19 +19,19 @@ _HELD = 11
 _IDLE_AT = 12  # from when a free thread counts as idle
 _RECORDS_USED = RECORDS_USED
 
-# A server takes a moment between two requests, and on a busy machine it waits for a core too. So
-# a thread is idle only after this pause, plus a share of the request that it has just served.
-_PAUSE = 1_000_000
-_PAUSE_SHARE = 20
+_PAUSE = 1_000_000  # a server takes a moment between two requests, and is not idle then
+_PAUSE_SHARE = 20  # nor for this part of the last request, as a busy machine makes it wait
 
 
 class Load:
     def __init__(self, table: Table, workers: Workers, tolerated: int, cores: int) -> None:
+        self.pool = Pool(table, tolerated)
         self.fields = table.fields
         self.records = table.records(layout.OVERLOAD, MAX_PROCESSES, 16)
         self.workers = workers
         self.tolerated = tolerated
         self.brief = tolerated // 10  # a wait that nobody minds
+        self.slow = 2 * tolerated  # a request or a pause that everybody minds
         self.cores = cores
         self.greenlets = False  # requests run in greenlets, so there is no thread to keep free
         self.measured_at = 0
@@ -74,7 +75,8 @@ class Load:
 
     def share_of(self, wall: int, cpu: int) -> int:
         """Return how long all the workers together need for a request."""
-        return max(wall // self.threads, cpu // min(self.processes, self.cores))
+        width = min(self.pool.limit() or self.threads, self.threads)
+        return max(wall // width, cpu // min(self.processes, self.cores))
 
     def has_room(self, request: Request) -> bool:
         """Would a worker still be free? It refuses a flood as fast as that comes."""

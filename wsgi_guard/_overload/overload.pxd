@@ -1,24 +1,28 @@
 cimport cython
 from wsgi_guard._address.address cimport ClientAddress
+from wsgi_guard._address.proxies cimport is_near
 from wsgi_guard._address.ranges cimport Ranges
 from wsgi_guard._http.context cimport RequestContext
-from wsgi_guard._http.environ cimport has_body, is_asset
+from wsgi_guard._http.environ cimport has_body, is_asset, whole_path
 from wsgi_guard._http.kinds cimport kind_of
 from wsgi_guard._http.refusals cimport Response
 from wsgi_guard._http.traffic cimport Traffic
+from wsgi_guard._http.waiting_page cimport shed_response
 from wsgi_guard._overload.request cimport Request
 from wsgi_guard._overload.shedder cimport Shedder
+from wsgi_guard._overload.tickets cimport Tickets
 from wsgi_guard._store.clock cimport Clock
 
 cdef class Visit(Request)
 
 cdef long long _COMPILED, _SHED, _HOLD, _GRANTED, _KNOWN, _SOLVED, _UNKNOWN, _LONGEST_RETRY
 cdef long long _SLOW_RETRY
-cdef Ranges _CLOUDFLARE, _LOOPBACK, _PRIVATE, _LOCALHOST
+cdef Ranges _CLOUDFLARE, _LOOPBACK, _LOCALHOST
 
 @cython.final
 cdef class Overload:
-    cdef object table, pages, gate, tickets
+    cdef object table, pages, gate
+    cdef Tickets tickets
     cdef Clock clock
     cdef unsigned long long salt
     cdef readonly long long tolerated

@@ -7,11 +7,12 @@ import time
 from typing import Any
 
 from wsgi_guard._address.address import ClientAddress
+from wsgi_guard._address.proxies import is_near
 from wsgi_guard._address.ranges import Ranges, read_span
-from wsgi_guard._address.well_known_ranges import CLOUDFLARE, LOOPBACK, PRIVATE
+from wsgi_guard._address.well_known_ranges import CLOUDFLARE, LOOPBACK
 from wsgi_guard._config.compiled import COMPILED
 from wsgi_guard._http.context import RequestContext
-from wsgi_guard._http.environ import has_body, is_asset
+from wsgi_guard._http.environ import has_body, is_asset, whole_path
 from wsgi_guard._http.kinds import kind_of
 from wsgi_guard._http.refusals import Response
 from wsgi_guard._http.traffic import Traffic
@@ -29,10 +30,10 @@ from wsgi_guard.pages import Pages
 _COMPILED = COMPILED
 _SHED, _HOLD = SHED, HOLD
 _GRANTED, _KNOWN, _SOLVED, _UNKNOWN = GRANTED, KNOWN, SOLVED, UNKNOWN
-_CLOUDFLARE, _LOOPBACK, _PRIVATE = CLOUDFLARE, LOOPBACK, PRIVATE
+_CLOUDFLARE, _LOOPBACK = CLOUDFLARE, LOOPBACK
 _LOCALHOST = Ranges([read_span("", "127.0.0.1"), read_span("", "::1")])
 _SERVER_KEYS = ("SERVER_SOFTWARE", "gunicorn.socket", "uwsgi.version", "asgi.scope")
-_HOLD_FOR = 0.02  # seconds at a time
+_HOLD_FOR = 0.02  # seconds at a time, so that one who is held soon takes a place that is free
 _LONGEST_RETRY = 20  # seconds, so that a ticket outlives a lost retry or two
 _SLOW_RETRY = 5  # seconds, for a client that is in no line, since each retry adds to its use
 
@@ -100,7 +101,7 @@ class Overload:
     def decide(
         self, environ: dict[str, Any], context: RequestContext, request: "Visit"
     ) -> Response | None:
-        request.is_asset = not request.overloaded and is_asset(environ)
+        request.is_asset = request.samples and not request.overloaded and is_asset(environ)
         if request.overloaded:
             self.identify(environ, context, request)
         wait = self.read_wait(environ, context, request)
@@ -132,7 +133,7 @@ class Overload:
         if cookies and not request.has_pass:
             self.tickets.read(cookies, request, self.clock.wall())
         if self.shedder.has_invitations():
-            path, query = redirects.whole_path(environ), environ.get("QUERY_STRING", "")
+            path, query = whole_path(environ), environ.get("QUERY_STRING", "")
             request.invitation = redirects.invitation(context, path, query)
 
     def read_wait(self, environ: dict[str, Any], context: RequestContext, request: "Visit") -> int:
@@ -150,9 +151,10 @@ class Overload:
             self.shedder.in_flight.remove_dead()
         if self.shedder.wants_length(request):
             started = self.shedder.thread_time()
-            backlog, accepted, is_hidden = self.sockets.count()
-            took = self.shedder.thread_time() - started
-            self.shedder.note_length(backlog, accepted, is_hidden, took)
+            backlog, accepted = self.sockets.count()
+            self.shedder.note_length(backlog, accepted, self.shedder.thread_time() - started)
+        elif request.samples and request.was_idle and not request.overloaded:
+            self.sockets.restore_backlogs()
         return self.shedder.decide(request)
 
     def hold(self, request: "Visit", wait: int) -> int:
@@ -172,7 +174,7 @@ class Overload:
         cutoff, dry_run = self.shedder.cutoff, self.shedder.dry_run
         expected = cutoff.expected_wait(request)
         retry_after = min(max(expected // 2, 1), _LONGEST_RETRY)
-        if request.rank != _UNKNOWN or cutoff.has_sunk(request) or request.slowed_since:
+        if request.rank != _UNKNOWN or request.slowed_since:
             expected, retry_after = 0, _SLOW_RETRY
         cookie = ""
         if not (dry_run or request.has_pass):
@@ -199,11 +201,8 @@ class Visit(Request):
 
 def _may_be_proxy(client: ClientAddress) -> bool:
     """Could the address be that of a proxy that is not trusted, and so stand for everyone?"""
-    if client.found:
-        return False
-    if not client.version or client.proxied:
-        return True
-    if not _PRIVATE.holds(client):
-        return client.has_header and _CLOUDFLARE.holds(client)
+    if not is_near(client):
+        return not client.found and client.has_header and _CLOUDFLARE.holds(client)
     # No proxy sends from the other loopback addresses, but load tests do.
-    return client.has_header or _LOCALHOST.holds(client) or not _LOOPBACK.holds(client)
+    is_load_test = _LOOPBACK.holds(client) and not _LOCALHOST.holds(client)
+    return client.has_header or client.proxied or not is_load_test

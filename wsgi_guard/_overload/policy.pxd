@@ -7,7 +7,7 @@ from wsgi_guard._overload.load cimport Load
 from wsgi_guard._overload.pool cimport Pool
 from wsgi_guard._overload.request cimport Request
 
-cdef long long _GRANTED, _KNOWN, _QUIET
+cdef long long _KNOWN, _ANY_WAIT, _IF_ROOM
 
 @cython.final
 cdef class Policy:
@@ -20,9 +20,8 @@ cdef class Policy:
     cdef long long tolerated
     cdef bint admits(self, Request request, long long delay, long long now) noexcept
     cdef bint is_invited(self, Request request, long long now) noexcept
-    cdef bint may_queue(self, Request request, long long delay) noexcept
-    cdef bint takes_too_many(self, Request request) noexcept
+    cdef bint takes_too_many(self, Request request, long long longest) noexcept
     cdef bint has_room(self, Request request) noexcept
     cdef bint should_hold(self, Request request, long long now) noexcept
     cdef bint holds_for_cause(self) noexcept
-    cdef bint is_hogged(self, Request request, long long wait, long long now) noexcept
+    cdef bint is_hogged(self, Request request, long long now) noexcept

@@ -13,7 +13,6 @@ cdef class Pool:
     cdef long long margin
     cdef long long limit(self) noexcept
     cdef long long lateness(self) noexcept
-    cdef long long share_of(self, long long usual) noexcept
     cdef void forget(self) noexcept
     cdef bint is_surging(self, long long now) noexcept
     cdef bint is_forming(self) noexcept

@@ -43,9 +43,6 @@ class Pool:
     def lateness(self) -> int:
         return self.state.get(_LATENESS) if self.limit() else 0
 
-    def share_of(self, usual: int) -> int:
-        return usual * 1000 // self.state.get(_SIZE)
-
     def forget(self) -> None:
         for field in range(_UNPROVEN):
             self.state.set(field, 0)

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from wsgi_guard._http.context import Headers, RequestContext
+from wsgi_guard._http.environ import whole_path
 from wsgi_guard._limits.key_ids import hash_key
 
 _REDIRECTS = ("301", "302", "303")
@@ -13,11 +14,6 @@ _REDIRECTS = ("301", "302", "303")
 def invitation(context: RequestContext, path: str, query: str) -> int:
     """Return the key id of one client's request for one target. `path` is as WSGI has it."""
     return hash_key(f"{context.key_id} {path}?{unquote(query, 'latin-1')}")
-
-
-def whole_path(environ: dict[str, Any]) -> str:
-    path: str = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
-    return path
 
 
 class Redirect:

@@ -57,7 +57,7 @@ def costliest(table: Table, count: int) -> list[dict[str, Any]]:
     """
     rows: dict[str, dict[str, Any]] = {}
     floods: Counter[str] = Counter()
-    kinds = Costs(table, open_in_flight(table), DEFAULT_WAIT).labelled(table.clock.read())
+    kinds = Costs(table, open_in_flight(table), _load(table).slow).labelled(table.clock.read())
     for label, cost, cpu, demand, shed in sorted(kinds, key=lambda kind: kind[1]):
         shed += rows.get(label, {}).get("shed", 0)
         seconds, cpu_seconds = cost / SECOND, cpu / SECOND

@@ -21,14 +21,14 @@ class Request:
         self.has_pass = False  # or a proof, and that gave it its rank
         self.has_ticket = False  # and that holds a place in the line
         self.line_age = 0  # how long it has had that place
-        self.seniority = 0  # for how long it has had its rank
+        self.since = 0  # when it got that rank
         self.used = 0  # how much of the host's time it had asked for lately, before this request
         self.counted = 0  # how much of that the cutoff has counted
-        self.counted_at = 0  # and at which step of its scale
-        self.use_step = 0  # where it belongs now
-        self.is_stranger = False  # the host has no record of its address
+        self.counted_at = 0  # and at which level, or -1
+        self.is_heavy = False  # that is much
+        self.level = 0  # its place in the order of the clients that are in
         self.is_circling = False  # the client's last request came only just before
-        self.is_sequential = False  # and it keeps no more than one worker busy
+        self.has_one_connection = False  # it keeps no more than one worker busy
 
         # Of its kind.
         self.has_body = False
@@ -49,7 +49,7 @@ class Request:
         self.samples = False  # it is its turn to measure the queue
         self.overloaded = False
         self.changed = False  # an overload began or ended with it
-        self.level = 0  # its place in the order of all requests
+        self.gives_no_rank = False  # it is served for its page, and not in its client's turn
         self.held_at = 0  # when it was first held back, or 0
         self.token = 0  # of the process's record, while it is in flight
         self.started_at = 0

@@ -18,38 +18,78 @@ SHED_BEFORE = layout.OVERLOAD_FIELDS + 25  # their sum when the overload began
 
 MEMORY = 4 * SECOND  # of use and demand: sixty requests on a small host, so chance counts little
 SILENCE = 10 * SECOND  # with no request for this long, a flood is over however large it was
-STEPS = 48  # of each scale of time
 KINDS = 2048
 CLIENTS = 38_000
+LEVELS = 128
 
-_STEPS = STEPS
+_MEMORY = MEMORY
 
-# The rest is in a file beside the table. Stored layout: each part's records, and their words.
-_PARTS = {
-    "tickets": (1, 4),
-    "invitations": (1, 4),
-    "delay": (1, 32),
-    "pool": (1, 16),
-    "cutoff": (1, 16),
-    "demand": (384, 1),
-    "kinds": (KINDS, 5),
-    "clients": (CLIENTS, 6),
+# The rest is in files beside the table. Stored layout: each part's records, and their words.
+_FILES = {
+    "overload": {
+        "tickets": (1, 4),
+        "invitations": (1, 4),
+        "unused": (1, 32),
+        "pool": (1, 16),
+        "unused too": (1, 400),
+        "kinds": (KINDS, 5),
+        "clients": (CLIENTS, 6),
+    },
+    "queue": {
+        "delay": (1, 24),
+        "order": (1, 8),
+        "cutoff": (1, 16),
+        "levels": (LEVELS, 1),
+        "demand": (48, 1),
+    },
 }
 
 
-def _words(table: Table, part: str) -> memoryview:
-    sizes = [count * width for count, width in _PARTS.values()]
-    at = list(_PARTS).index(part)
-    words = side_records(table, "overload", 1, sum(sizes)).tail(0, 0).cast("q")
-    return words[sum(sizes[:at]) :][: sizes[at]]
+def shared_records(table: Table, part: str) -> Records:
+    return Records(*_part(table, part))
 
 
 def shared_fields(table: Table, part: str) -> Fields:
-    return Fields(_words(table, part))
+    return Fields(_part(table, part)[0])
 
 
-def shared_records(table: Table, part: str) -> Records:
-    return Records(_words(table, part), _PARTS[part][1])
+def _part(table: Table, part: str) -> tuple[memoryview, int]:
+    name = "overload" if part in _FILES["overload"] else "queue"
+    parts = _FILES[name]
+    sizes, at = [count * width for count, width in parts.values()], list(parts).index(part)
+    words = side_records(table, name, 1, sum(sizes)).tail(0, 0).cast("q")
+    return words[sum(sizes[:at]) :][: sizes[at]], parts[part][1]
+
+
+class Scale:
+    """What has lately been asked at each of some steps."""
+
+    def __init__(self, table: Table, part: str) -> None:
+        self.sums = shared_fields(table, part)
+        self.steps = shared_records(table, part).count
+
+    def add(self, step: int, amount: int) -> None:
+        step = min(step, self.steps - 1)
+        self.sums.set(step, max(self.sums.get(step) + amount, 0))
+
+    def decay(self, elapsed: int) -> None:
+        for step in range(self.steps):
+            if self.sums.get(step):
+                self.sums.set(step, decayed(self.sums.get(step), elapsed, _MEMORY))
+
+    def total(self, end: int) -> int:
+        total = 0
+        for step in range(end):
+            total += self.sums.get(step)
+        return total
+
+    def passes(self, budget: int) -> int:
+        """Return the step at which the sum reaches `budget`, or else the number of steps."""
+        for step in range(self.steps):
+            budget -= self.sums.get(step)
+            if budget <= 0:
+                return step
+        return self.steps
 
 
 def decayed(total: int, elapsed: int, memory: int) -> int:
@@ -62,7 +102,7 @@ def decayed(total: int, elapsed: int, memory: int) -> int:
 
 def step_of(amount: int, first: int, per_doubling: int) -> int:
     """Put an amount on a logarithmic scale, whose first steps are about `first` wide."""
-    return min(int(per_doubling * log2(1 + amount / float(first))), _STEPS - 1)
+    return int(per_doubling * log2(1 + amount / float(first)))
 
 
 def averaged(mean: int, sample: int, weight: int) -> int:

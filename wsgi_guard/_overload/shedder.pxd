@@ -13,8 +13,8 @@ from wsgi_guard._store.in_flight cimport InFlight
 from wsgi_guard._store.lock cimport Lock
 from wsgi_guard._store.workers cimport Workers
 
-cdef long long _ADMIT, _SHED, _HOLD, _GRANTED, _KNOWN, _QUIET, _SAMPLED_AT, _BEGAN_AT, _WAIT
-cdef long long _MEMORY, _PROBE_COST
+cdef long long _ADMIT, _SHED, _HOLD, _GRANTED, _KNOWN, _SAMPLED_AT, _BEGAN_AT, _WAIT, _MEMORY
+cdef long long _COSTLY, _BODY_WEIGHT, _PROBE_COST
 
 @cython.final
 cdef class Shedder:
@@ -34,18 +34,18 @@ cdef class Shedder:
     cdef bint dry_run
     cdef public object thread_time
     cdef count_refused(self)
-    @cython.locals(is_light=cython.bint)
     cdef bint arrive(self, Request request) except -1
     cdef price(self, Request request, long long now)
     cdef take_turn_to_sample(self, Request request, long long now)
     cdef bint wants_length(self, Request request) except -1
-    cdef note_length(self, long long backlog, long long accepted, bint is_hidden, long long took)
+    cdef note_length(self, long long backlog, long long accepted, long long took)
     cdef long long decide(self, Request request) except? 0
     cdef bint has_invitations(self) except -1
     cdef hold(self, Request request, long long step)
     cdef long long measure_wait(self, Request request, long long now) except? 0
-    cdef count_demand(self, Request request, long long now)
-    cdef long long begin_or_end(self, Request request, long long wait, long long now) except? 0
+    cdef long long begin_or_end(self, Request request, long long now) except? 0
+    cdef bint admits(self, Request request, long long now) noexcept
+    cdef void count_kind(self, Request request, long long now) noexcept
     cdef bint should_hold(self, Request request, long long now) except -1
     cdef turn_away(self, Request request, long long now)
     cdef start(self, Request request, long long now)

@@ -7,14 +7,14 @@ the others the caller finds out more, outside the lock, and then calls `decide`.
 
 from time import thread_time_ns
 
+from wsgi_guard._config.rates import SECOND
 from wsgi_guard._overload import shared
 from wsgi_guard._overload.clients import Clients
 from wsgi_guard._overload.costs import Costs
-from wsgi_guard._overload.cutoff import QUIET, Cutoff
+from wsgi_guard._overload.cutoff import Cutoff
 from wsgi_guard._overload.delay import Delay
 from wsgi_guard._overload.load import Load
 from wsgi_guard._overload.policy import Policy
-from wsgi_guard._overload.pool import Pool
 from wsgi_guard._overload.request import GRANTED, KNOWN, Request
 from wsgi_guard._store.in_flight import InFlight
 from wsgi_guard._store.table import Table
@@ -22,9 +22,11 @@ from wsgi_guard._store.table import Table
 ADMIT, SHED, HOLD = range(3)
 
 _ADMIT, _SHED, _HOLD = ADMIT, SHED, HOLD
-_GRANTED, _KNOWN, _QUIET = GRANTED, KNOWN, QUIET
+_GRANTED, _KNOWN = GRANTED, KNOWN
 _SAMPLED_AT, _BEGAN_AT, _WAIT = shared.SAMPLED_AT, shared.BEGAN_AT, shared.WAIT
 _MEMORY = shared.MEMORY
+_COSTLY = SECOND // 10  # a kind's cost counts up to here, so that a rare slow page is not flooded
+_BODY_WEIGHT = 8  # crawls send few bodies, and a webhook or a form is the worst request to lose
 _PROBE_COST = 100  # asking for the queue's length may take one part in this many of a worker
 
 
@@ -37,9 +39,9 @@ class Shedder:
         self.workers = in_flight.workers
         self.tolerated = tolerated
         self.load = Load(table, self.workers, tolerated, cores)
-        self.costs = Costs(table, in_flight, tolerated)
-        self.pool = Pool(table, tolerated)
-        self.delay = Delay(table, tolerated)
+        self.costs = Costs(table, in_flight, self.load.slow)
+        self.pool = self.load.pool
+        self.delay = Delay(table, self.load)
         self.clients = Clients(table)
         self.cutoff = Cutoff(table, tolerated)
         self.policy = Policy(
@@ -75,14 +77,13 @@ class Shedder:
             if request.address and not request.overloaded:
                 request.record = self.clients.rank(request, request.address, request.share, now) + 1
                 # Its use is counted in the time of all the workers together.
-                is_light = 2 * request.used * self.load.threads < 3 * _MEMORY
-                request.is_sequential = request.is_circling and is_light
-            is_queued = self.load.held or self.pool.limit()
+                request.has_one_connection = 2 * request.used * self.load.threads < 3 * _MEMORY
+            is_queued = self.load.held or self.pool.limit() or self.pool.is_forming()
             self.delay.note_taken(
                 request, 0 if is_queued and not request.overloaded else idle_time, now
             )
             self.take_turn_to_sample(request, now)
-            if request.samples or request.overloaded or self.delay.is_watching():
+            if request.samples or request.overloaded or self.delay.is_seen():
                 return False
             if self.should_hold(request, now):
                 return False
@@ -94,10 +95,7 @@ class Shedder:
     def price(self, request: Request, now: int) -> None:
         self.costs.threads = self.load.threads
         self.costs.price(request, now)
-        if self.pool.limit():
-            request.share = self.pool.share_of(request.usual)
-        else:
-            request.share = self.load.share_of(min(request.usual, self.delay.patience), request.cpu)
+        request.share = self.load.share_of(min(request.usual, self.delay.patience), request.cpu)
 
     def take_turn_to_sample(self, request: Request, now: int) -> None:
         request.samples = not 0 <= now - self.fields.get(_SAMPLED_AT) < self.load.brief
@@ -107,11 +105,11 @@ class Shedder:
     def wants_length(self, request: Request) -> bool:
         """Should the caller ask for the queue's length? This needs no lock."""
         now = self.clock.read()
-        if not request.samples or now < self.probe_at or (request.overloaded and request.wait > 0):
-            return False
-        return self.delay.wants_length(request.wait, now)
+        return (
+            request.samples and now >= self.probe_at and self.delay.wants_length(request.wait, now)
+        )
 
-    def note_length(self, backlog: int, accepted: int, is_hidden: bool, took: int) -> None:
+    def note_length(self, backlog: int, accepted: int, took: int) -> None:
         """Take the numbers of unanswered connections, or -1, and the CPU time that asking took."""
         try:
             if self.lock.acquire():
@@ -122,10 +120,7 @@ class Shedder:
                 if self.pool.limit() and not self.fields.get(_BEGAN_AT):
                     inside += max(load.in_flight - self.pool.limit(), 0)
                 waiting = backlog + max(accepted - load.in_flight - load.held - 1, 0) + inside
-                waiting = -1 if backlog < 0 or is_hidden else waiting
-                # With every thread taken and none idle, something should be waiting.
-                is_hidden |= not waiting and 4 * (load.in_flight + 1) >= 3 * load.threads
-                self.delay.note_length(waiting, inside, is_hidden, now)
+                self.delay.note_length(-1 if backlog < 0 else waiting)
         finally:
             self.lock.release()
 
@@ -141,17 +136,12 @@ class Shedder:
             self.price(request, now)
             if not self.pool.limit():  # in a pool's queue every kind is slow
                 self.costs.price_in_flight(request, now)
-            wait = self.measure_wait(request, now)
-            if not request.held_at and (request.overloaded or self.delay.is_watching()):
-                self.count_demand(request, now)
-            began_at = self.begin_or_end(request, wait, now)
-            if began_at and not request.overloaded:  # it was held, or has begun the overload
-                request.overloaded = True
-                self.count_demand(request, now)
-            request.wait, request.overloaded = wait, began_at != 0
-            if began_at:
-                admitted = self.policy.admits(request, min(wait, now - began_at), now)
-                verdict = _ADMIT if admitted else _SHED
+            request.wait = self.measure_wait(request, now)
+            if self.delay.is_seen() and not (request.overloaded or request.held_at):
+                self.count_kind(request, now)  # so that the log can name what is flooded
+            self.begin_or_end(request, now)
+            if request.overloaded:
+                verdict = _ADMIT if self.admits(request, now) else _SHED
             else:
                 verdict = _HOLD if self.should_hold(request, now) else _ADMIT
             if verdict == _SHED:
@@ -186,54 +176,50 @@ class Shedder:
             self.lock.release()
 
     def measure_wait(self, request: Request, now: int) -> int:
-        """Return the one delay, from all that can be seen."""
+        """Return how long the request has waited, from all that can be seen."""
         wait = request.wait
-        if wait < 0 or self.delay.is_blind():
-            wait = max(wait, self.delay.estimate(request.overloaded, now))
         if request.held_at and self.policy.holds_for_cause():
             wait = max(wait, now - request.held_at)
-        if not request.overloaded:
+        if not request.overloaded and self.pool.limit():
             wait = max(wait, self.pool.lateness())
-            self.delay.note_asset(request)
         if request.samples:
-            self.delay.note_sample(request.wait, wait, now)
-        return wait
+            self.delay.note_sample(request, wait, now)
+            if request.address and request.was_idle and not request.overloaded:
+                self.clients.note_calm(request)
+        return max(wait, 0) if wait > 0 or request.was_idle else self.delay.estimate(now)
 
-    def count_demand(self, request: Request, now: int) -> None:
-        if not (request.slowed_since or self.pool.limit()):
-            request.share = self.load.share_of(min(request.cost, self.delay.patience), request.cpu)
-        if request.overloaded:
-            self.clients.identify(request, now)
-        # A kind is in trouble for how often it is asked for, unless it is cheap. Crawls send few
-        # bodies, and a webhook or a form is the worst request to lose.
-        weight = min(request.usual, self.tolerated // 5) // (4 if request.has_body else 1)
-        request.kind_demand = self.costs.add_demand(weight * (request.rank > _KNOWN), now)
-        self.cutoff.place(request)
-
-    def begin_or_end(self, request: Request, wait: int, now: int) -> int:
-        """Return when the overload began, or 0 if there is none."""
+    def begin_or_end(self, request: Request, now: int) -> None:
         fields = self.fields
         if fields.get(_BEGAN_AT):
-            if request.samples and self.cutoff.all_fits(now) and wait <= self.tolerated:
+            if request.samples and self.cutoff.all_fits(now) and request.wait <= self.tolerated:
                 fields.set(_BEGAN_AT, 0)
                 self.delay.clear(now)
                 request.changed = True
-        elif self.policy.is_hogged(request, wait, now) or (
-            request.samples and self.delay.overloads(wait, now)
-        ):
+        elif self.delay.overloads(self.policy.is_hogged(request, now), now):
             fields.set(_BEGAN_AT, now)
             fields.add(shared.OVERLOADS, 1)
             fields.set(shared.SHED_BEFORE, sum([fields.get(shared.SHED + n) for n in range(3)]))
-            backlog = 0 if request.slowed_since else max(self.delay.forecast(now), 3 * wait)
-            self.delay.begin()
-            self.cutoff.begin(wait, backlog, now)
+            self.cutoff.begin(now)
             request.changed = True
-        began_at = fields.get(_BEGAN_AT)
-        if began_at or self.delay.is_watching():
-            self.cutoff.update(
-                min(wait, now - began_at) if began_at else 0, self.delay.mean_share(), now
-            )
-        return began_at
+        request.overloaded = fields.get(_BEGAN_AT) != 0
+
+    def admits(self, request: Request, now: int) -> bool:
+        """Count what a request asks for during an overload, and judge it."""
+        if not (request.slowed_since or self.pool.limit()):
+            request.share = self.load.share_of(min(request.cost, self.delay.patience), request.cpu)
+        self.clients.identify(request, self.delay.share(), now)
+        self.count_kind(request, now)
+        self.cutoff.update(self.delay.value() if request.wait > self.tolerated else 0, now)
+        # The wait from before the overload began is not the doing of those who are in.
+        delay = min(request.wait, now - self.fields.get(_BEGAN_AT))
+        admitted = self.policy.admits(request, delay, now)
+        self.cutoff.note_verdict(request, admitted)
+        return admitted
+
+    def count_kind(self, request: Request, now: int) -> None:
+        """A kind is in trouble for how often strangers ask for it, unless it is cheap."""
+        weight = min(request.usual, _COSTLY) // (_BODY_WEIGHT if request.has_body else 1)
+        request.kind_demand = self.costs.add_demand(weight * (request.rank > _KNOWN), now)
 
     def should_hold(self, request: Request, now: int) -> bool:
         return not self.dry_run and self.policy.should_hold(request, now)
@@ -256,12 +242,12 @@ class Shedder:
         self.costs.count(request, 1)
         if self.load.own_threads > 1 and not self.costs.is_long(request, now):
             self.pool.start(request, now)
-        if request.level != _QUIET or not request.overloaded:
+        if not request.gives_no_rank:
             if request.address:
                 self.clients.let_in(request, request.address, request.record - 1, now)
             if request.holder:
                 self.clients.let_in(request, request.holder, -1, now)
-        if self.costs.wants_cpu_time(now):
+        if self.costs.wants_sample(now):
             request.cpu_at = self.thread_time() + 1
 
     def finish(self, request: Request, served: bool) -> int:

@@ -2,6 +2,9 @@
 
 A request waits in the listener's backlog or, once it has been accepted, as a connection that has
 had no answer to its last data. See sock_diag(7). It takes no privilege, and nothing of the server.
+
+Once a backlog is full, the system drops connections at random, and the guard can neither count
+them nor choose among them. So a short one is lengthened for as long as the queue lasts.
 """
 
 import _socket  # gevent leaves it alone, and the kernel answers at once
@@ -23,37 +26,49 @@ _ATTRIBUTE = struct.Struct("=HH")
 _INET_REPLY = struct.Struct("=xB54xII4xI")  # of inet_diag_msg: state, rqueue, wqueue and inode
 _INFO = struct.Struct("=44xI4xI64xQQ")  # of tcp_info: last_data_sent and _recv, bytes each way
 _UNIX_REPLY_SIZE = 16
-_SHORT_BACKLOG = 64  # when one as short as this is full, most of the queue is outside it
+_LONG_BACKLOG = 2048  # gunicorn's default
+
+Address = tuple[int, int | bytes]  # the family, and the port or path
 
 
 class SocketQueue:
     """The queue at the sockets on which this process listens."""
 
     def __init__(self) -> None:
-        self.listeners: set[tuple[int, int | bytes]] | None = None
+        self.listeners: set[Address] | None = None
+        self.backlogs: dict[Address, int] = {}  # the server's own, of those that are lengthened
 
-    def count(self) -> tuple[int, int, bool]:
+    def count(self) -> tuple[int, int]:
         """Return the connections not yet accepted, and the accepted ones not yet answered.
 
-        The first is -1 where the system does not tell. The last says that a backlog hides more.
+        The first is -1 where the system does not tell.
         """
         try:
             if self.listeners is None:
-                self.listeners = set(_listeners()) if sys.platform == "linux" else set()
-            counts = [
-                _count_unix(place) if isinstance(place, bytes) else _count_tcp(family, place)
-                for family, place in self.listeners
-            ]
+                self.listeners = (
+                    {at for at, _ in _listeners()} if sys.platform == "linux" else set()
+                )
+            counts = [self.count_at(address) for address in self.listeners]
         except OSError:
             counts = []
-        if not counts:
-            return -1, 0, False
-        backlog, accepted, hidden = map(sum, zip(*counts, strict=True))
-        return backlog, accepted, hidden > 0
+        return (sum(n for n, _ in counts), sum(n for _, n in counts)) if counts else (-1, 0)
+
+    def count_at(self, address: Address) -> tuple[int, int]:
+        family, place = address
+        found = _count_unix(place) if isinstance(place, bytes) else _count_tcp(family, place)
+        waiting, accepted, backlog = found
+        if 2 * waiting > backlog and backlog < _LONG_BACKLOG and address not in self.backlogs:
+            self.backlogs[address] = backlog
+            _listen({address: _LONG_BACKLOG})
+        return waiting, accepted
+
+    def restore_backlogs(self) -> None:
+        if self.backlogs:
+            backlogs, self.backlogs = self.backlogs, {}
+            _listen(backlogs)
 
 
-def _listeners() -> Iterator[tuple[int, int | bytes]]:
-    """Yield the family and the port or path of each."""
+def _listeners() -> Iterator[tuple[Address, _socket.socket]]:
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):  # it is no socket, or has just been closed
             # A default timeout would make the socket non-blocking, unless it is said to be so.
@@ -61,24 +76,33 @@ def _listeners() -> Iterator[tuple[int, int | bytes]]:
             try:
                 if found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
                     name = found.getsockname()
-                    yield found.family, name[1] if isinstance(name, tuple) else os.fsencode(name)
+                    place = name[1] if isinstance(name, tuple) else os.fsencode(name)
+                    yield (found.family, place), found
             finally:
                 found.detach()
 
 
-def _count_tcp(family: int, port: int) -> tuple[int, int, bool]:
+def _listen(backlogs: dict[Address, int]) -> None:
+    with contextlib.suppress(OSError):  # the server is closing its sockets
+        for address, listener in _listeners():
+            if address in backlogs:
+                listener.listen(backlogs[address])
+
+
+def _count_tcp(family: int, port: int) -> tuple[int, int, int]:
+    """Return the two counts, and the length that the backlog may have."""
     states = 1 << _ESTABLISHED | 1 << _CLOSE_WAIT | 1 << _LISTEN
     request = struct.pack("=BBBxI", family, socket.IPPROTO_TCP, _SHOW_TCP_INFO, states)
-    backlog, accepted, is_hidden = 0, 0, False
+    waiting, accepted, backlog = 0, 0, _LONG_BACKLOG
     for reply in _dump(request + struct.pack("!H46x", port)):
         state, unread, room, inode = _INET_REPLY.unpack_from(reply)
         if state == _LISTEN:
-            is_hidden |= _SHORT_BACKLOG > unread >= room
+            backlog = room
         elif not inode:
-            backlog += unread > 1  # the peer's FIN counts as one
+            waiting += unread > 1  # the peer's FIN counts as one
         else:
             accepted += unread > 1 or _is_unanswered(reply)
-    return backlog, accepted, is_hidden
+    return waiting, accepted, backlog
 
 
 def _is_unanswered(reply: bytes) -> bool:
@@ -90,21 +114,20 @@ def _is_unanswered(reply: bytes) -> bool:
     return bool(received > 1 and (not sent or received_ago < sent_ago))
 
 
-def _count_unix(path: bytes) -> tuple[int, int, bool]:
+def _count_unix(path: bytes) -> tuple[int, int, int]:
     states = 1 << _ESTABLISHED | 1 << _LISTEN
     request = struct.pack("=BxxxI4xI8x", socket.AF_UNIX, states, _SHOW_NAME_AND_QUEUES)
-    backlog, accepted, is_hidden = 0, 0, False
+    waiting, accepted, backlog = 0, 0, _LONG_BACKLOG
     for reply in _dump(request):
         if path in reply:  # a quick way past other programs' sockets
             attributes = dict(_attributes(reply, _UNIX_REPLY_SIZE))
             if attributes.get(_NAME, b"").rstrip(b"\0") == path:
                 unread, room = struct.unpack_from("=II", attributes[_QUEUES])
                 if reply[2] == _LISTEN:
-                    backlog += unread
-                    is_hidden |= _SHORT_BACKLOG > unread >= room
+                    waiting, backlog = unread, room
                 elif unread:
                     accepted += 1
-    return backlog, accepted, is_hidden
+    return waiting, accepted, backlog
 
 
 def _attributes(reply: bytes, at: int) -> Iterator[tuple[int, bytes]]:

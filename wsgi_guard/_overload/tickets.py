@@ -9,13 +9,14 @@ import re
 from secrets import randbits
 from typing import Any
 
+from wsgi_guard._config.rates import MILLISECOND
 from wsgi_guard._http.waiting_page import cookie_site
 from wsgi_guard._overload.request import Request
 from wsgi_guard._overload.shared import shared_fields
 from wsgi_guard._pow.signer import Signer
 from wsgi_guard._store.table import Table
 
-_MILLISECOND = 1_000_000
+_MILLISECOND = MILLISECOND
 _LAPSES_AFTER = 60_000  # milliseconds unused
 _KEPT_FOR = 3600  # seconds; behind an untrusted proxy it is all that shows who has been let in
 _KEY_WORDS = 4
