@@ -17,13 +17,14 @@ from typing import NamedTuple
 
 import flood_chart
 import scenes
-from flooding import fresh_address, send
+from flooding import Http1, Http2, fresh_address, send
 from proofs import PASS, solve
 from scenes import START, Scene, Site
 from servers import ROOT, Gunicorn, Nginx, Server, free_port, program
 from uwsgi_server import uwsgi
 
 SIDE_BY_SIDE = 6  # rows whose views only sleep
+UNIX = "unix", "namespace"
 LIMIT_REQ = "limit_req_zone $binary_remote_addr zone=clients:10m rate=120r/m;"
 ROTATE = """
 request = function()
@@ -39,7 +40,7 @@ class Row(NamedTuple):
     traffic: object
     site: Site = Site()
     options: tuple = ()  # more of gunicorn's
-    nginx: str = ""  # "unix" or "limit_req"
+    nginx: str = ""  # "unix", "namespace" or "limit_req"
     kinds: int = 12
 
 
@@ -52,6 +53,9 @@ def one_path(target, method="GET"):
 
 
 THREADS, GEVENT, PASSES = Site(threads=8), Site(server="gevent"), Site(passes=True)
+H2C = "--http-protocols", "h2,h1", "--http2-cleartext", "prior-knowledge"
+H2C += "--forwarded-allow-ips", "*"
+BLIND = {"h2c", "namespace", "blind"}  # no wait can be read, so they count from a second later
 FLOODS = {
     **{f"crawl-{n}": Row(f"A crawl of the same pages, {n}x", crawl(n)) for n in (1.2, 2, 5, 20)},
     "home": Row("The home page", one_path("/")),
@@ -68,7 +72,8 @@ FLOODS = {
     "queries": Row("A search gets 3 s queries", scenes.slow_queries),
     "upstream": Row("One page's upstream slows to 3 s", scenes.slow_upstream),
     "bursts": Row("600 at once, once a minute", scenes.bursts),
-    "people": Row("People alone, 2x", scenes.people),
+    "crowd": Row("People alone, 2x, who come at once", scenes.crowd),
+    "people": Row("People alone, 2x, who come over 20 s", scenes.people),
     "webhook": Row("A crawl, and a 700 ms webhook", scenes.webhook),
     "pool": Row("A pool of 4 behind 4 x 8 threads", crawl(5), Site(threads=8, pool=4)),
     "pool-gevent": Row("A pool of 4 behind gevent", crawl(5), Site(server="gevent", pool=4)),
@@ -77,10 +82,13 @@ FLOODS = {
     "waitress": Row("waitress", crawl(5), Site(1, 4, "waitress")),
     "uwsgi": Row("uWSGI", crawl(5), Site(server="uwsgi")),
     "granian": Row("granian", crawl(5), Site(server="granian")),
-    "backlog": Row("`--backlog 8`, from the fifth second", crawl(5), options=("--backlog", 8)),
-    "blind": Row(
-        "Sockets that tell nothing, from the fifth second", crawl(5), Site(sees="nothing")
+    "backlog": Row("`--backlog 8`", crawl(5), options=("--backlog", 8)),
+    "h2c": Row("h2c, 4 x 2 threads", crawl(5), Site(threads=2), H2C),
+    "namespace": Row(
+        "nginx in another namespace, 4 x 2 threads", crawl(5), Site(threads=2), nginx="namespace"
     ),
+    "a2wsgi": Row("a2wsgi in gunicorn's asgi worker", crawl(5), Site(1, 4, "asgi")),
+    "blind": Row("Sockets that tell nothing", crawl(5), Site(sees="nothing")),
     "search": Row(
         "A flooded search, 20x; strangers read a 5 ms page", scenes.flooded_search, PASSES
     ),
@@ -109,10 +117,12 @@ CALM = {
 def new_server(folder, row):
     site, port = row.site, free_port()
     env = {"WSGI_GUARD_DIR": folder}
-    if site.server in ("gunicorn", "gevent"):
-        kind = ["-k", "gevent"] if site.server == "gevent" else ["--threads", site.threads]
-        settings = {"workers": site.processes, "unix": row.nginx == "unix", "hook": False}
-        return Gunicorn(folder, None, *kind, *row.options, env=env, **settings)
+    if site.server in ("gunicorn", "gevent", "asgi"):
+        kind = ["--threads", site.threads] if site.server == "gunicorn" else ["-k", site.server]
+        settings = {"workers": site.processes, "unix": row.nginx in UNIX, "hook": False}
+        server = Gunicorn(folder, None, *kind, *row.options, env=env, **settings)
+        server.command[:0] = [program("unshare"), "-rn"] * (row.nginx == "namespace")
+        return server
     if site.server == "uwsgi":
         options = "--processes", site.processes, "--listen", 1024, "--master", "--lazy-apps"
         return Server(uwsgi(port, *options), port, folder, env=env)
@@ -135,7 +145,7 @@ def serving(app, row):
         stack.callback(server.stop, 9)
         server.start().wait_for_log("app is ready", row.site.processes)
         if row.nginx:
-            target = f"unix:{server.address}" if row.nginx == "unix" else f"127.0.0.1:{server.port}"
+            target = f"unix:{server.address}" if row.nginx in UNIX else f"127.0.0.1:{server.port}"
             block = "limit_req zone=clients burst=120 nodelay;" * (row.nginx == "limit_req")
             block += "proxy_set_header X-Forwarded-For $remote_addr;"
             block += f"location / {{ proxy_pass http://{target}; }}"
@@ -148,8 +158,9 @@ def serving(app, row):
 def guarded(row):
     site = row.site
     work = "burn" if site.burns else f"pool({site.pool})" if site.pool else "stalling"
-    trusted = "unix" if row.nginx == "unix" else None
-    return f"guarded({work}, {site.passes}, {site.sees == 'nothing'}, trusted_proxies={trusted!r})"
+    trusted = "unix" if row.nginx in UNIX else None
+    app = f"guarded({work}, {site.passes}, {site.sees == 'nothing'}, trusted_proxies={trusted!r})"
+    return f"as_asgi({app}, {site.threads})" if site.server == "asgi" else app
 
 
 def buy_pass(server):
@@ -164,9 +175,8 @@ def play(row, seed, app=None):
         scene = Scene(row.site, seed, kinds=row.kinds)
         scene.buy_pass = partial(buy_pass, server)
         row.traffic(scene)
-        scene.measured_from += row.site.sees == "nothing" or "--backlog" in row.options
         (server.folder / "stall").write_text(json.dumps([time.time() + at for at in scene.stall]))
-        send(server.port, scene.scripts, scene.end + 8)
+        send(server.port, scene.scripts, scene.end + 8, Http2 if row.options == H2C else Http1)
     return scene
 
 
@@ -178,11 +188,14 @@ def measure(name, seed):
     """Return a row of one of the two tables."""
     row = (FLOODS | CALM)[name]
     scene = play(row, seed)
+    scene.measured_from += name in BLIND
     if name in CALM:
         return f"| {row.title} | {of(scene.refused())} |"
     notes = {
         "bursts": lambda: f"longest wait {scene.longest_wait():.1f} s",
-        "people": lambda: f"{of(scene.share_in_order())} pairs in order",
+        **dict.fromkeys(
+            ["crowd", "people"], lambda: f"{of(scene.share_in_order())} pairs in order"
+        ),
         "search": lambda: f"{of(scene.share_served('holders'))} searches with a pass",
         "webhook": lambda: f"{of(scene.share_served('webhooks', 1.5))} webhooks within 1.5 s",
     }

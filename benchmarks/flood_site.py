@@ -67,6 +67,12 @@ def guarded(work=time.sleep, passes=False, blind=False, **options):
     return lambda environ, start: app({**environ, "gunicorn.socket": None}, start)
 
 
+def as_asgi(app, threads):
+    from a2wsgi import WSGIMiddleware
+
+    return WSGIMiddleware(app, threads)
+
+
 def flask_limited():
     from flask_limiter import Limiter
     from flask_limiter.util import get_remote_address

@@ -14,6 +14,9 @@ import socket
 import time
 from dataclasses import dataclass, field
 
+import h2.connection
+import h2.events
+
 _numbers = itertools.count(1 << 16)
 _length = re.compile(rb"(?i)\r\ncontent-length: (\d+)\r\n")
 
@@ -39,7 +42,6 @@ class Visit:
     status: int = 0  # 0 if no answer came
     latency: float = math.inf
     retry_after: int = 0
-    received: bytes = b""
 
     @property
     def end(self):
@@ -72,7 +74,47 @@ def once(visit):
     yield visit
 
 
-def send(port, scripts, until):
+class Http1:
+    """One visit's bytes on a connection of its own."""
+
+    def __init__(self, visit):
+        headers = visit.headers() | ({"Content-Length": len(visit.body())} if visit.body() else {})
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        head = f"{visit.method} {visit.target} HTTP/1.1\r\n{lines}\r\n"
+        self.request, self.received = head.encode() + visit.body(), b""
+
+    def read(self, data):
+        """Return the status and the headers once the answer is whole. No `data` is its end."""
+        self.received += data
+        head, gap, body = self.received.partition(b"\r\n\r\n")
+        length = _length.search(head + gap)
+        if gap and (not data or (length and len(body) >= int(length[1]))):
+            lines = head.decode("latin-1").split("\r\n")[1:]
+            return int(head[9:12]), [line.split(":", 1) for line in lines]
+        return None
+
+
+class Http2:
+    """Likewise in cleartext HTTP/2, for a visit with no body."""
+
+    def __init__(self, visit):
+        self.connection = h2.connection.H2Connection()
+        self.connection.initiate_connection()
+        first = {":method": visit.method, ":scheme": "http", ":authority": "127.0.0.1"}
+        headers = first | {":path": visit.target} | visit.headers()
+        self.connection.send_headers(1, list(headers.items()), end_stream=True)
+        self.request = self.connection.data_to_send()
+
+    def read(self, data):
+        for event in self.connection.receive_data(data):
+            if isinstance(event, h2.events.ResponseReceived):
+                self.headers = [(name.decode(), value.decode()) for name, value in event.headers]
+            elif isinstance(event, h2.events.StreamEnded):
+                return int(self.headers[0][1]), self.headers
+        return None
+
+
+def send(port, scripts, until, protocol=Http1):
     """Run the scripts until they end, or for `until` seconds at most."""
     due, order, start = [], itertools.count(), time.monotonic()
 
@@ -87,7 +129,8 @@ def send(port, scripts, until):
         while (now := time.monotonic() - start) < until and (due or selector.get_map()):
             for _ in range(20):  # and then read, even when behind
                 if due and due[0][0] <= now:
-                    _connect(selector, port, heapq.heappop(due)[2:])
+                    visit, script = heapq.heappop(due)[2:]
+                    _connect(selector, port, (visit, script, protocol(visit)))
             for key, _ in selector.select(max(min(due[0][0] if due else until, until) - now, 0)):
                 if _advance(selector, key, start):
                     resume(key.data[1])
@@ -95,18 +138,12 @@ def send(port, scripts, until):
             key.fileobj.close()
 
 
-def _request(visit):
-    headers = visit.headers() | ({"Content-Length": len(visit.body())} if visit.body() else {})
-    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return f"{visit.method} {visit.target} HTTP/1.1\r\n{lines}\r\n".encode() + visit.body()
-
-
 def _connect(selector, port, job):
     connection = socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
     connection.bind((job[0].client.address, 0))
     connection.connect_ex(("127.0.0.1", port))
     try:
-        connection.send(_request(job[0]))
+        connection.send(job[2].request)
         selector.register(connection, selectors.EVENT_READ, job)
     except OSError:  # the server's backlog is full
         selector.register(connection, selectors.EVENT_WRITE, job)
@@ -114,24 +151,20 @@ def _connect(selector, port, job):
 
 def _advance(selector, key, start):
     """Return whether the visit is over."""
-    connection, visit = key.fileobj, key.data[0]
+    connection, (visit, _, exchange) = key.fileobj, key.data
     try:
         if key.events == selectors.EVENT_WRITE:
-            connection.send(_request(visit))
+            connection.send(exchange.request)
             selector.modify(connection, selectors.EVENT_READ, key.data)
             return False
         data = connection.recv(65536)
     except OSError:
         data = b""
-    visit.received += data
-    head, gap, body = visit.received.partition(b"\r\n\r\n")
-    length = _length.search(head + gap)
-    if data and not (length and len(body) >= int(length[1])):
+    answer = exchange.read(data)
+    if data and not answer:
         return False
-    if gap:
-        headers = [line.split(":", 1) for line in head.decode("latin-1").split("\r\n")[1:]]
-        visit.answer(int(head[9:12]), headers, time.monotonic() - start)
-    visit.received = b""
+    if answer:
+        visit.answer(*answer, time.monotonic() - start)
     selector.unregister(connection)
     connection.close()
-    return bool(gap)
+    return bool(answer)

@@ -18,7 +18,7 @@ START, END = 8, 28  # of a flood, in seconds
 class Site:
     processes: int = 4
     threads: int = 1
-    server: str = "gunicorn"  # or gevent, waitress, uwsgi, granian
+    server: str = "gunicorn"  # or gevent, asgi, waitress, uwsgi, granian
     sees: str = "all"  # or "length", as on a unix socket; "wait"; "nothing"; or "zeros"
     pool: int = 0  # connections to the database, which each view needs
     burns: bool = False  # the views use the CPU, on two cores
@@ -232,6 +232,15 @@ def people(scene, times=2, pages=9):
     for at in scene.times(times / (pages + 1), START):
         scene.scripts.append(scene.newcomer(at, pages, Client(cookies={})))
     scene.measured_from = START + 30  # the load takes 20 s to build up
+
+
+def crowd(scene, times=2, pages=9):
+    """As many people, but they come within four seconds, and others follow as they leave."""
+    people(scene, times, pages)
+    for _ in range(round(times * scene.capacity * scene.pause)):
+        at = scene.random.uniform(START, START + 4)
+        scene.scripts.append(scene.newcomer(at, pages, Client(cookies={})))
+    scene.measured_from = START + 3
 
 
 def webhook(scene, times=5):

@@ -158,8 +158,12 @@ class Gunicorn(Server):
 
     def workers(self):
         """The process ids of the master's children."""
-        pid = self.process.pid
-        return {int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()}
+        children = set()
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):  # it has just ended
+                if int(path.read_text().rpartition(")")[2].split()[1]) == self.process.pid:
+                    children.add(int(path.parent.name))
+        return children
 
     def ready(self):
         """Listening, with every worker forked. A request waits until one has loaded the app."""

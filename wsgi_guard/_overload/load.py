@@ -80,6 +80,8 @@ class Load:
 
     def has_room(self, request: Request) -> bool:
         """Would a worker still be free? It refuses a flood as fast as that comes."""
+        if not request.was_idle and not request.tells_wait:
+            return False  # each process may have a queue of its own
         own = self.workers.own
         cpu = self.records.get(own, _CPU)
         if cpu >= self.brief:
@@ -90,8 +92,6 @@ class Load:
             return False
         if self.own_threads > 1 and not burns:
             return self.greenlets or self.records.get(own, _IN_FLIGHT) + 1 < self.own_threads
-        if not request.was_idle and not request.tells_wait:
-            return False  # each process may have a queue of its own
         return self.others_free > 0 or self.processes == 1
 
     def is_crowded(self, request: Request) -> bool:

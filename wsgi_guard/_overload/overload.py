@@ -146,7 +146,7 @@ class Overload:
         return wait
 
     def ask(self, request: "Visit", wait: int) -> int:
-        request.wait, request.tells_wait = wait, wait >= 0
+        request.wait, request.tells_wait = wait, wait > 0
         if request.samples:
             self.shedder.in_flight.remove_dead()
         if self.shedder.wants_length(request):

@@ -60,5 +60,5 @@ class Request:
         self.finished_before = 0  # how many requests the process had finished by then
 
         self.was_idle = False  # the worker that took it
-        self.tells_wait = False
+        self.tells_wait = False  # some sockets always say that there was none
         self.wait = 0  # for a worker, or -1 if that cannot be read

@@ -191,7 +191,11 @@ class Shedder:
     def begin_or_end(self, request: Request, now: int) -> None:
         fields = self.fields
         if fields.get(_BEGAN_AT):
-            if request.samples and self.cutoff.all_fits(now) and request.wait <= self.tolerated:
+            if (
+                request.samples
+                and self.cutoff.all_fits(now)
+                and self.delay.value() <= self.tolerated
+            ):
                 fields.set(_BEGAN_AT, 0)
                 self.delay.clear(now)
                 request.changed = True
