@@ -17,7 +17,6 @@ from proofs import buy_pass
 
 from wsgi_guard import Guard, ProofOfWork
 
-OVERHEAD = 0.0003  # what the server spends on any request, and all that a refusal costs
 SLICE = 0.005  # for which a thread keeps the GIL
 
 
@@ -153,7 +152,7 @@ class Host:
         idle.append(process)
 
     def serve(self, process, visit, headers, script):
-        (process.burn if self.site.burns else self.sleep)(OVERHEAD)
+        (process.burn if self.site.burns else self.sleep)(self.site.pause)
         options = {"peer": visit.client.address, "headers": headers, "body": visit.body()}
         environ = make_environ(visit.target, visit.method, SERVER_SOFTWARE="a server", **options)
         if self.site.sees in ("all", "wait", "zeros"):

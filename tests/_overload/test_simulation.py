@@ -42,7 +42,7 @@ def named(cases):
 
 @pytest.mark.parametrize("times", [1.2, 2, 5, pytest.param(20, marks=once)])
 def test_a_crawl_of_the_same_pages(times):
-    played = play(crawl(times), seeds=2 if times < 5 else 1)
+    played = play(crawl(times), seeds=4 if times < 5 else 1)
     assert share(played) >= 0.99
     assert share(played, Scene.share_entered) >= 0.95
     assert share(played, Scene.share_served, "newcomers") >= 0.99
@@ -76,11 +76,41 @@ class TestEarlierVisitorsAreServed:
     )
     def test_whatever_the_crawl_holds(self, case):
         played = play(*case, seeds=3)
+        assert share(played) >= 0.98
+        assert share(played, Scene.share_entered) >= 0.95
+
+    def test_if_they_are_as_busy_as_each_of_its_passes(self):
+        played = play(scenes.solved_passes, PASSES, pause=1)
+        assert share(played) >= 0.95
+        assert share(played, Scene.share_entered) >= 0.95
+
+    @named({"known": (scenes.known_addresses, Site()), "solved": (scenes.solved_passes, PASSES)})
+    def test_if_each_client_of_the_crawl_asks_little_more_than_they_do(self, case):
+        played = play(partial(case[0], times=2), case[1], seeds=3)
+        assert share(played) >= 0.9
+        assert share(played, Scene.share_entered) >= 0.9
+
+    @named({"a crawl": crawl(5), "a patient crawl": partial(scenes.patient_crawl, times=2)})
+    def test_from_an_office_with_one_address(self, case):
+        def traffic(scene):
+            office = Client()
+            case(scene)
+            scene.send("office", scene.times(0.25, 0), lambda: office)
+
+        assert share(play(traffic, seeds=2), Scene.share_served, "office") >= 0.95
+
+    def test_when_one_address_asks_for_half_the_site_beside_a_crawl(self):
+        def traffic(scene):
+            bot = Client()
+            scenes.crawl(scene, 2)
+            scene.send("scraper", scene.times(0.55), lambda: bot)
+
+        played = play(traffic, seeds=2)
         assert share(played) >= 0.95
         assert share(played, Scene.share_entered) >= 0.9
 
-    def test_if_they_are_as_busy_as_each_of_its_passes(self):
-        assert share(play(scenes.solved_passes, PASSES, pause=1)) >= 0.95
+    def test_when_one_address_asks_for_little_more_than_the_site_can_do(self):
+        assert share(play(partial(scenes.one_address, times=1.2), seeds=6)) >= 0.97
 
     def test_if_they_are_half_as_busy_as_each_of_its_known_addresses(self):
         assert share(play(scenes.known_addresses, seeds=2, pause=1)) >= 0.9
@@ -95,14 +125,34 @@ class TestEarlierVisitorsAreServed:
         assert share(played) >= 0.95
         assert share(played, Scene.share_entered) >= 0.95
 
+    @pytest.mark.parametrize("site", [Site(), UNIX], ids=["tcp", "unix"])
     @named({"3 s queries": scenes.slow_queries, "an upstream": scenes.slow_upstream})
-    def test_when_one_page_slows(self, case):
-        assert share(play(case, seeds=8)) >= 0.95
+    def test_when_one_page_slows(self, case, site):
+        assert share(play(case, site, seeds=8)) >= 0.95
 
     def test_while_a_long_line_keeps_the_workers_busy(self):
-        played = play(partial(scenes.patient_crawl, times=3))
-        assert share(played) >= 0.95
-        assert played[0].capacity_used() >= 0.62
+        played = play(partial(scenes.patient_crawl, times=3), seeds=2)
+        assert share(played) >= 0.99
+        assert played[0].capacity_used() >= 0.6
+
+    def test_and_newcomers_soon_after_a_long_line_has_given_up(self):
+        def bot(scene, at):
+            client = Client(cookies={})
+            while at < 60:
+                yield (visit := scene.visit("patient", at, client))
+                if visit.status == 200:
+                    return
+                at = visit.end + visit.retry_after
+
+        def traffic(scene):
+            scene.end = 100
+            scene.visitors()
+            scene.scripts += [bot(scene, at) for at in scene.times(1.5, START, 60)]
+            scene.send("flood", scene.times(1.5, 55))
+            for at in scene.times(0.05, 80, 97):
+                scene.scripts.append(scene.newcomer(at, 0, Client(cookies={})))
+
+        assert share(play(traffic), Scene.share_entered) >= 0.95
 
     def test_when_the_flooded_page_has_its_outliers(self):
         def traffic(scene):
@@ -141,18 +191,48 @@ class TestEarlierVisitorsAreServed:
         scene.measured_from += 3
         assert share([scene]) >= 0.99
 
-    def test_in_a_flood_that_waits_for_its_answers(self):
-        def bot(scene, at):
-            while at < END:
-                yield (visit := scene.visit("flood", at, Client()))
-                at = visit.end + 0.2
+    @named({"fresh addresses": (24, Client, 5), "one address": (50, lambda bot=Client(): bot, 5)})  # noqa: B008
+    def test_in_a_flood_that_waits_for_its_answers(self, case):
+        connections, client, seconds = case
 
         def traffic(scene):
             scene.visitors()
-            scene.scripts += [bot(scene, START) for _ in range(24)]
-            scene.measured_from = START + 13
+            scene.scripts += [scene.loop("flood", START, client) for _ in range(connections)]
+            scene.measured_from = START + seconds
+
+        assert share(play(traffic, seeds=2)) >= 0.95
+
+    def test_when_such_a_flood_meets_a_stall(self):
+        def traffic(scene):
+            scene.end, scene.stall = 50, (START - 1, START + 3)
+            scene.visitors()
+            scene.scripts += [scene.loop("flood", START, Client) for _ in range(40)]
+            scene.measured_from = 40
 
         assert share(play(traffic)) >= 0.95
+
+    def test_in_the_end_when_known_programs_keep_the_wait_at_over_a_second(self):
+        def traffic(scene):
+            scene.end = 60
+            scene.visitors()
+            for bot in [Client() for _ in range(20)]:
+                scene.send("flood", [1, 3], lambda bot=bot: bot, lambda: ("/", 0.01))
+                scene.scripts.append(scene.loop("flood", START, lambda bot=bot: bot))
+            scene.measured_from = 40
+
+        assert share(play(traffic)) >= 0.9
+
+    def test_where_the_sockets_tell_nothing_and_the_machine_is_busy(self):
+        [scene] = play(crawl(5), Site(sees="nothing", pause=0.002))
+        scene.measured_from += 1
+        assert share([scene]) >= 0.99
+
+    def test_when_many_cheap_pages_are_flooded(self):
+        def traffic(scene):
+            scene.end = START + 6
+            scenes.crawl(scene, 2)
+
+        assert share(play(traffic, Site(1), costs=(0.007, 0.009), kinds=8)) >= 0.99
 
     def test_in_bursts_once_a_minute(self):
         assert play(scenes.bursts)[0].longest_wait() <= 4
@@ -173,19 +253,24 @@ class TestEarlierVisitorsAreServed:
 
         assert share(play(traffic)) >= 0.95
 
-    @pytest.mark.parametrize("seed", range(100, 112))
-    def test_on_a_random_site(self, seed):
-        chance = random.Random(seed)
-        sees = chance.choice(["all", "length"])
-        site = Site(chance.choice([3, 4, 6]), chance.choice([1, 1, 2]), sees=sees)
-        longest = chance.uniform(0.2, 0.5)
-        costs = chance.uniform(0.05, longest), longest
-        scene = Scene(site, seed, costs, chance.choice([1, 3, 40]), chance.uniform(0.2, 0.45))
-        scene.measured_from, scene.end = START + 5, START + 15
-        flood = chance.choice([scenes.crawl, scenes.one_address, scenes.random_paths])
-        host = Host(scene)
-        flood(scene, chance.choice([1.5, 3, 6]))
-        assert share([host.run()]) >= 0.9
+    def test_on_random_sites(self):
+        played = [random_site(seed) for seed in range(100, 124)]
+        assert share(played) >= 0.98
+        assert share(played, Scene.share_entered) >= 0.95
+
+
+def random_site(seed):
+    chance = random.Random(seed)
+    sees = chance.choice(["all", "length"])
+    site = Site(chance.choice([3, 4, 6]), chance.choice([1, 1, 2]), sees=sees)
+    longest = chance.uniform(0.2, 0.5)
+    costs = chance.uniform(0.05, longest), longest
+    scene = Scene(site, seed, costs, chance.choice([1, 3, 40]), chance.uniform(0.2, 0.45))
+    scene.end = START + 15
+    flood = chance.choice([scenes.crawl, scenes.one_address, scenes.random_paths])
+    host = Host(scene)
+    flood(scene, chance.choice([1.5, 3, 6]))
+    return host.run()
 
 
 def visitor(scene):
@@ -194,8 +279,10 @@ def visitor(scene):
 
 @once
 class TestAPageThatIsNotFlooded:
-    def test_a_webhook_from_a_new_address(self):
-        assert share(play(scenes.webhook, seeds=3), Scene.share_served, "webhooks", 1.5) >= 0.95
+    @pytest.mark.parametrize("times", [2, 5])
+    def test_a_webhook_from_a_new_address(self, times):
+        played = play(partial(scenes.webhook, times=times), seeds=4)
+        assert share(played, Scene.share_served, "webhooks", 1.5) >= 0.95
 
     @named(
         {
@@ -221,6 +308,15 @@ def test_a_surge_of_people_enters_in_order_of_arrival():
     assert share([scene], Scene.share_in_order) >= 0.99
     assert scene.capacity_used() >= 0.7
     assert 2 < max(visit.retry_after for visit in scene.visits["arrivals"]) <= 20
+
+
+@once
+def test_of_a_crowd_those_who_are_in_keep_a_fast_site():
+    played = play(scenes.crowd, seeds=3)
+    assert share(played) >= 0.98
+    assert share(played, Scene.share_served, "newcomers") >= 0.95
+    assert share(played, Scene.share_in_order) >= 0.95
+    assert min(scene.capacity_used() for scene in played) >= 0.7
 
 
 def test_the_price_of_a_page_is_what_it_takes_now():
@@ -269,6 +365,30 @@ class TestNothingIsRefused:
     def test_in_ten_minutes_at_80_percent_with_many_strangers(self):
         traffic = partial(scenes.steady, strangers=0.65, seconds=600)
         assert share(play(traffic, seeds=2), Scene.refused) == 0
+
+    @pytest.mark.parametrize("site", [Site(), Site(1)], ids=["four workers", "one"])
+    def test_at_80_percent_on_a_host_that_knows_nobody_yet(self, site):
+        traffic = partial(scenes.steady, strangers=0.65, seconds=15)
+        assert share(play(traffic, site, seeds=20), Scene.refused) == 0
+
+    def test_when_the_time_of_each_page_varies_widely(self):
+        def traffic(scene):
+            def page():
+                target, seconds = scene.page()
+                return target, seconds * scene.random.lognormvariate(-0.5, 1)
+
+            scene.end = 120
+            scene.visitors(0.25, page)
+            scene.send("strangers", scene.times(0.25, 0), page=page)
+
+        assert share(play(traffic, Site(2), seeds=6), Scene.refused) == 0
+
+    def test_of_a_few_programs_that_go_on_for_minutes(self):
+        def traffic(scene):
+            scene.end = 200
+            scenes.programs(scene)
+
+        assert share(play(traffic), Scene.refused) == 0
 
     def test_at_80_percent_where_only_the_wait_is_known(self):
         assert share(play(scenes.steady, Site(sees="wait"), 2), Scene.refused) == 0

@@ -21,14 +21,15 @@ def connect(new_folder):
     """`connect(family)` gives a listener, and a function that makes a client of it."""
     with contextlib.ExitStack() as stack:
 
-        def listen(family=socket.AF_INET):
+        def listen(family=socket.AF_INET, backlog=50):
             listener = stack.enter_context(socket.socket(family))
             unix = family == socket.AF_UNIX
             listener.bind(str(new_folder() / "socket") if unix else ("127.0.0.1", 0))
-            listener.listen(50)
+            listener.listen(backlog)
 
             def client(data=b"GET /"):
                 connection = stack.enter_context(socket.socket(family))
+                connection.settimeout(0.5)
                 connection.connect(listener.getsockname())
                 connection.sendall(data)
                 return connection
@@ -81,6 +82,19 @@ def test_the_queue_is_the_backlog_and_the_unread(connect, family):
         client()
     accept(), accept(), accept()
     wait_until(lambda: SocketQueue().count() == (3, 2), timeout=10)
+
+
+@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX])
+def test_a_short_backlog_drops_nobody_while_a_queue_lasts(connect, family):
+    (accept, client), queue = connect(family, backlog=4), SocketQueue()
+    for count in range(1, 21):
+        client()
+        wait_until(lambda count=count: queue.count() == (count, 0), timeout=10)
+    for _ in range(20):
+        accept()
+    queue.restore_backlogs()
+    with pytest.raises((TimeoutError, BlockingIOError)):
+        list(map(client, [b"GET /"] * 20))
 
 
 def test_a_request_that_has_been_read_waits_until_it_is_answered(connect):

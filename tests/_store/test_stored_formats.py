@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from calls import SECRET, App, Clock, call, statuses
 from proofs import get_challenge, outcome, prove, solve
+from samples import unpack
 
 from wsgi_guard import Guard, ProofOfWork, Rule, keys
 
@@ -61,11 +62,7 @@ def store(folder):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 def test_it_opens_whole(sample, table_dir, clock):
-    folder = table_dir / f"wsgi_guard-{os.geteuid()}"
-    folder.mkdir(mode=0o700)
-    for packed in sample.glob("*.gz"):
-        (folder / packed.stem).touch(mode=0o600)
-        (folder / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    unpack(sample, table_dir)
     issued = json.loads((sample / "issued.json").read_text())
     clock.advance(60)
     guard = build(clock)

@@ -4,11 +4,13 @@ import itertools
 import logging
 import re
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from calls import SECOND, SECRET, Clock, call
 from prometheus_client import CollectorRegistry
 from proofs import cookie_of, prove
+from samples import unpack
 
 from wsgi_guard import ConfigError, Guard, ProofOfWork, current
 from wsgi_guard._overload.report import figures
@@ -16,6 +18,7 @@ from wsgi_guard.metrics import GuardCollector
 
 PROXY = "127.0.0.1"
 REGULAR, NEWCOMER = "198.51.100.1", "203.0.113.9"
+STORED, OLD_FRIEND = Path(__file__).parent / "stored_overload", "198.51.100.77"
 BROWSER = {"Accept": "text/html", "User-Agent": "Mozilla/5.0 Firefox/140.0"}
 
 
@@ -118,6 +121,38 @@ def test_a_dry_run_sheds_nothing_and_reports_what_it_would_have(clock, caplog):
     report = figures(site.guard.limiter.table)
     assert report["shed"]["unknown"] > 50
     assert report["busy"] == 0
+
+
+class TestWhoIsRemembered:
+    def visit(self, clock, *pauses):
+        site = Site(clock)
+        for pause in pauses:
+            assert site.get("/", client=NEWCOMER).status == 200
+            clock.advance(pause)
+        assert site.flood()
+        site.crawl(20)
+        return site.search(NEWCOMER).status
+
+    def test_one_who_came_back_for_a_day(self, clock):
+        assert self.visit(clock, 2, 23 * 3600) == 200
+
+    def test_but_no_longer(self, clock):
+        assert self.visit(clock, 2, 25 * 3600) == 503
+
+    def test_one_who_followed_a_redirect_for_minutes(self, clock):
+        assert self.visit(clock, 0.1, 500) == 200
+
+    def test_but_not_for_an_hour(self, clock):
+        assert self.visit(clock, 0.1, 3600) == 503
+
+    def test_the_addresses_and_tickets_of_release_0_3_0(self, clock, table_dir):
+        """Its files are of a Site named "shop", where OLD_FRIEND came back before a flood."""
+        unpack(STORED, table_dir)
+        clock.advance(21)
+        site = flooded(clock, name="shop", capacity=100)
+        assert site.search(OLD_FRIEND).status == 200
+        assert site.search(None, {"Cookie": (STORED / "ticket").read_text().strip()}).status == 200
+        assert site.search().status == 503
 
 
 class TestTickets:

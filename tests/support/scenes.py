@@ -23,6 +23,7 @@ class Site:
     pool: int = 0  # connections to the database, which each view needs
     burns: bool = False  # the views use the CPU, on two cores
     passes: bool = False
+    pause: float = 0.0003  # what the server spends on any request, and all that a refusal costs
 
     @property
     def width(self):
@@ -86,6 +87,12 @@ class Scene:
                 return visit
             at = visit.end + visit.retry_after
         return None
+
+    def loop(self, who, at, client, obeys=False):
+        """Ask again as soon as the answer has come, or if it `obeys`, when Retry-After says."""
+        while at < self.end:
+            yield (visit := self.visit(who, at, client()))
+            at = visit.end + (visit.retry_after if obeys else 0.1)
 
     def newcomer(self, at, pages, client, page=None):
         entry = [at, float("inf")]
@@ -302,12 +309,9 @@ def streams(scene):
 
 
 def programs(scene, waiting=2, one_address=False):
-    def back_to_back(at, client):
-        while at < END:
-            yield (visit := scene.visit("programs", at, client))
-            at = visit.end + visit.retry_after
-
     count = scene.site.width + waiting
     clients = [Client()] * count if one_address else [Client() for _ in range(count)]
-    scene.scripts += [back_to_back(n / 10, client) for n, client in enumerate(clients)]
+    scene.scripts += [
+        scene.loop("programs", n / 10, lambda c=c: c, True) for n, c in enumerate(clients)
+    ]
     scene.send("strangers", scene.times(0.03, 0))

@@ -33,7 +33,7 @@ _WAIT, _SILENCE, _UNKNOWN = WAIT, SILENCE, UNKNOWN
 _BURST = 5 * SECOND // 2  # plus the tolerated wait, in which a burst may clear
 _ERROR = 25  # percent, by which the time that a queue will take may be misjudged
 _BY_CHANCE = 36  # requests, a queue that a site at 80% of its capacity hardly ever has
-_BY_CHANCE_FOR = 500  # requests in a row that wait too long, after which no queue is by chance
+_BY_CHANCE_FOR = 45 * SECOND  # the longer the wait has been too long, the less is by chance
 _IN_A_SURGE = 13  # requests; chance is a poor excuse when strangers have suddenly come
 _SURGE = 400  # per mille more strangers than in calm
 _STALL_CLEARS = 5  # times its length, in which a site at 80% makes up for a stall
@@ -119,6 +119,8 @@ class Delay:
     def note_sample(self, request: Request, wait: int, now: int) -> None:
         """Measure the delay. The request's `wait` is -1 if that cannot be read."""
         state = self.state
+        if wait < 0 and self.waiting() < 0 and self.is_seen():
+            return  # a request that tells nothing does not overturn one that did
         state.set(_IS_SEEN, wait > self.load.brief or self.waiting() > 0)
         if self.is_seen():
             state.set(_SEEN_AT, now)
@@ -174,8 +176,8 @@ class Delay:
         if stood + max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR) < self.patience:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
-        too_long = now - state.get(_LONG_SINCE)
-        return self.excess() > max(chance * (share - too_long // _BY_CHANCE_FOR), self.tolerated)
+        left = 1 - (now - state.get(_LONG_SINCE)) / float(_BY_CHANCE_FOR)
+        return self.excess() > max(int(chance * share * left), self.tolerated)
 
     def is_surge(self) -> bool:
         """Have strangers suddenly crowded out the others?"""
