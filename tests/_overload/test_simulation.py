@@ -154,6 +154,15 @@ class TestEarlierVisitorsAreServed:
 
         assert share(play(traffic), Scene.share_entered) >= 0.95
 
+    def test_where_every_page_takes_over_a_second(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = START + 15, START + 50
+            scene.page = lambda: ("/", scene.random.uniform(1.1, 1.9))
+            scenes.crawl(scene, 3)
+
+        played = play(traffic, Site(8), costs=(1.1, 1.9), share=0.3)
+        assert share(played, Scene.share_served, "visitors", 3) >= 0.9
+
     def test_when_the_flooded_page_has_its_outliers(self):
         def traffic(scene):
             scenes.one_path(scene, "/")
@@ -226,6 +235,20 @@ class TestEarlierVisitorsAreServed:
         [scene] = play(crawl(5), Site(sees="nothing", pause=0.002))
         scene.measured_from += 1
         assert share([scene]) >= 0.99
+
+    def test_where_the_sockets_tell_nothing_and_the_pages_are_quick(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = START + 5, START + 8
+            scenes.crawl(scene, 1.5)
+
+        assert share(play(traffic, Site(1, sees="nothing"), costs=(0.004, 0.005))) >= 0.99
+
+    def test_behind_a_pool_after_one_request_has_hung(self):
+        def traffic(scene):
+            scenes.crawl(scene, 3)
+            scene.send("outliers", [3], page=lambda: (scene.page()[0], 6))
+
+        assert share(play(traffic, Site(threads=8, pool=4), kinds=1)) >= 0.95
 
     def test_when_many_cheap_pages_are_flooded(self):
         def traffic(scene):
@@ -319,6 +342,38 @@ def test_of_a_crowd_those_who_are_in_keep_a_fast_site():
     assert min(scene.capacity_used() for scene in played) >= 0.7
 
 
+@once
+def test_and_so_they_do_where_a_click_is_several_requests():
+    def person(scene, who, at, clicks):
+        client = Client(cookies={})
+        for number in range(6 * clicks):
+            visit = yield from scene.enter(who if number else "arrivals", at, client)
+            if not visit or visit.end > scene.end:
+                return
+            at = visit.end + (scene.random.uniform(3, 7) if number % 6 == 5 else 0)
+
+    def traffic(scene):
+        scene.measured_from, scene.end = 33, 68
+        scene.scripts += [person(scene, "visitors", n / 3, 99) for n in range(16)]
+        scene.scripts += [person(scene, "newcomers", 28 + n / 24, 9) for n in range(96)]
+
+    played = play(traffic, costs=(0.05, 0.1))
+    assert share(played) >= 0.99
+    assert share(played, Scene.share_served, "newcomers") >= 0.9
+
+
+@once
+def test_a_long_line_keeps_its_tickets_from_lapsing():
+    def traffic(scene):
+        scene.end = 200
+        scene.send("first", [1], page=lambda: ("/", 0.9))
+        for at in scene.times(6):
+            scene.scripts.append(scene.enter("line", at, Client(cookies={}), lambda: ("/", 0.9)))
+
+    [scene] = play(traffic, Site(1), costs=(0.9, 0.9))
+    assert 10 < max(visit.retry_after for visit in scene.visits["line"]) <= 20
+
+
 def test_the_price_of_a_page_is_what_it_takes_now():
     host = Host(Scene(Site()))
     scenes.slow_upstream(host.scene)
@@ -390,6 +445,15 @@ class TestNothingIsRefused:
 
         assert share(play(traffic), Scene.refused) == 0
 
+    @pytest.mark.parametrize("site", [Site(), Site(2, 8)], ids=["sync", "threads"])
+    def test_in_a_burst_that_clears_just_within_three_seconds(self, site):
+        def traffic(scene):
+            scene.end = START
+            scene.visitors(0.3)
+            scene.send("strangers", [START + n / 1000 for n in range(int(2.7 * scene.capacity))])
+
+        assert share(play(traffic, site, seeds=8), Scene.refused) == 0
+
     def test_at_80_percent_where_only_the_wait_is_known(self):
         assert share(play(scenes.steady, Site(sees="wait"), 2), Scene.refused) == 0
 
@@ -409,8 +473,8 @@ class TestNothingIsRefused:
 
     def test_of_a_cheap_app_that_is_never_idle(self):
         def traffic(scene):
-            times = [number / 3000 for number in range(12_000)]
-            scene.send("strangers", times, page=lambda: ("/", 0.0001))
+            times = [number / 2400 for number in range(19_000)]
+            scene.send("strangers", times, page=lambda: ("/", 0.00018))
 
         assert share(play(traffic, Site(1, sees="nothing")), Scene.refused) == 0
 
@@ -419,6 +483,13 @@ class TestNothingIsRefused:
 
     def test_of_a_few_programs_where_the_sockets_tell_nothing(self):
         assert share(play(scenes.programs, BLIND), Scene.refused) == 0
+
+    def test_or_held_for_long_of_a_sudden_crowd_under_gevent(self):
+        def traffic(scene):
+            scene.visitors()
+            scene.send("strangers", [START + 3] * 40)
+
+        assert share(play(traffic, GEVENT), Scene.share_served, "strangers", 2) == 1
 
     def test_with_event_streams_on_most_threads(self):
         assert share(play(scenes.streams, Site(1, 8)), Scene.refused) == 0

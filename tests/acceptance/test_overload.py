@@ -38,7 +38,7 @@ class Site:
         path = environ["PATH_INFO"]
         if path == "/login":
             current(environ).grant_pass("1 day", key="ann")
-        self.clock.advance(0.005 if path == "/" else 0.2)
+        self.clock.advance((0.005 if path == "/" else 0.2) + float(environ.get("HTTP_X_EXTRA", 0)))
         location = environ.get("HTTP_X_LOCATION")
         start_response(*("303 See Other", [("Location", location)]) if location else ("200 OK", []))
         return [b"ok"]
@@ -175,6 +175,9 @@ class TestTickets:
         site.crawl(61)
         assert site.search(NEWCOMER, ticket).status == 503
 
+    def test_a_browser_keeps_it_for_longer_than_that(self, site):
+        assert "Max-Age=3600" in site.search().headers["Set-Cookie"]
+
     def test_none_can_be_forged(self, site):
         name, _, value = cookie_of(site.search())["Cookie"].partition("=")
         forged = [f"{value[:at]}{int(value[at]) ^ 1}{value[at + 1 :]}" for at in (0, 5, 20, 31)]
@@ -299,6 +302,44 @@ def test_the_log_names_the_path_that_is_flooded_now(clock, caplog):
     caplog.clear()
     assert 503 in {site.get("/other", 2).status for _ in range(150)}
     assert 'costliest="GET /other 0.200s, GET /search' in caplog.messages[0]
+
+
+def test_one_slow_request_does_not_set_a_pages_price(clock):
+    site = Site(clock)
+    for extra in [0] * 10 + [0.7]:
+        clock.advance(1)
+        site.get("/search", headers={"X-Extra": str(extra)})
+    assert figures(site.guard.limiter.table)["paths"][0]["seconds"] < 0.3
+
+
+def test_paths_that_were_crawled_long_ago_make_way_for_a_new_page(clock):
+    site = Site(clock)
+    words = ("".join(word) for word in itertools.product("abcdefghij", repeat=4))
+
+    def ask(count, times=1):
+        for word in itertools.islice(words, count):
+            for _ in range(times):
+                clock.advance(1)
+                site.get(f"/{word}")
+
+    ask(3000, 2)
+    clock.advance(86400)
+    for _ in range(3):
+        site.get("/report", headers={"X-Extra": "0.3"})
+        ask(700)
+    assert figures(site.guard.limiter.table)["paths"][0]["path"] == "GET /report"
+
+
+def test_a_path_that_is_asked_for_once_or_twice_is_never_shown(clock):
+    site = Site(clock)
+    for _ in "ab":
+        site.get("/reset/secret", headers={"X-Extra": "0.3"})
+    assert "secret" not in str(figures(site.guard.limiter.table))
+
+
+def test_a_client_that_is_in_no_line_is_told_to_wait_longer(site):
+    assert site.flood(20, 0.6, client=REGULAR)
+    assert site.get("/search", 0.6, REGULAR).headers["Retry-After"] == "5"
 
 
 def test_the_metrics_show_it(clock):

@@ -50,7 +50,6 @@ _CIRCLES_WITHIN = SECOND  # of its last answer, sooner than a person asks again
 _FEW_CLICKS = 2  # requests within the memory, for which nobody is heavy
 _TIMES_THE_USUAL = 3  # nor for less than this, since a click may be many requests
 _PER_DOUBLING = 4  # levels, so that few clients share the one at the cutoff
-_RANK_LEVELS = 2  # by which a better rank makes up for more use
 _SETTLES = 16  # the usual use moves by one part in this many, so that no one client sets it
 
 
@@ -108,8 +107,7 @@ class Clients:
 
     def level_of(self, request: Request, heavy: int) -> int:
         if request.is_heavy:
-            below = step_of(request.used, heavy, _PER_DOUBLING) + _RANK_LEVELS * request.rank
-            return min(_HEAVY + below, _LEVELS - 1)
+            return min(_HEAVY + step_of(request.used, heavy, _PER_DOUBLING), _LEVELS - 1)
         before = max(self.fields.get(_BEGAN_AT) - request.since, 0)
         return (
             (request.rank + 1) * _AGES - 1 - min(step_of(before, _SECOND, _PER_DOUBLING), _AGES - 1)

@@ -25,9 +25,8 @@ _BUCKETS = KINDS // _BUCKET
 _NEW_PATHS = 1  # the mark of all paths that have no record; with a body it is the next odd one
 _HALF_LIFE = 3600 * SECOND  # of a kind's claim to its place, while it is not asked for
 _MAX_SAMPLES = 255
-_TRUSTED_SAMPLES = 4  # before a wide kind speaks for new paths
 _LABELLED_AT = 3  # samples, so that a path with a one-time token in it is never shown
-_RECENT_SAMPLES = 8  # that make the cost now
+_RECENT_SAMPLES = 8  # that make the cost now, so that one outlier does not
 _USUAL_SAMPLES = 32  # that make the usual cost, so that it is not the first seconds of a flood
 _SLOWED_TIMES = 4  # the usual cost, which the requests of a healthy kind hardly ever reach
 _SLOWED_SHARE = 8  # overdue requests must hold one thread in this many, which outliers do not
@@ -52,8 +51,6 @@ class Costs:
         index = self.find(request.kind.exact)
         if index < 0 and request.kind.wide:
             index = self.find(request.kind.wide)
-            if index >= 0 and self.records.get(index, _SAMPLES) < _TRUSTED_SAMPLES:
-                index = -1
         is_new = index < 0
         self.index = index = self.enter(_new_paths(request), now) if is_new else index
         request.cost = self.records.get(index, _COST)
@@ -149,13 +146,12 @@ class Costs:
             self.extras.set(self.index, _OVERDUE_AT, now)
         if cpu < 0:
             return
-        # Wider kinds learn only from new paths.
-        kind = request.kind
-        if self.add_sample(request, kind.exact, wall, cpu, now) > 1:
-            return
-        if kind.wide and self.add_sample(request, kind.wide, wall, cpu, now) > _TRUSTED_SAMPLES:
-            return
-        self.add_sample(request, _new_paths(request), wall, cpu, now)
+        # Wider kinds learn only from paths that are new.
+        is_known = self.add_sample(request, request.kind.exact, wall, cpu, now) > 1
+        if not is_known and request.kind.wide:
+            is_known = self.add_sample(request, request.kind.wide, wall, cpu, now) > 1
+        if not is_known:
+            self.add_sample(request, _new_paths(request), wall, cpu, now)
 
     def add_sample(self, request: Request, mark: int, wall: int, cpu: int, now: int) -> int:
         """Give one kind a sample, and return how many it has had."""

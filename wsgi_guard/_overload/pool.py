@@ -25,9 +25,7 @@ _UNPROVEN = 8  # see `is_surging`
 _UNPROVEN_AT = 9
 
 _CLEAR_LEAD = 5  # one slow page among quick ones does not reach it
-_WINDOW = SECOND
-_LEAST_SIZE = 700  # a pool has one place at least, so less work than this has another cause
-_HEADROOM = 110  # percent of the pool's size may be in flight, so that a larger one is found
+_WINDOW = SECOND  # in which enough requests finish to tell the pool's size
 _SLOW_START = 2 * SECOND  # of usual work, which a small pool clears within the tolerated wait
 
 
@@ -38,10 +36,10 @@ class Pool:
 
     def limit(self) -> int:
         """Return how many requests may be in flight, or 0 for any number."""
-        return (self.state.get(_SIZE) * _HEADROOM // 100 + 500) // 1000
+        return (self.state.get(_SIZE) + 500) // 1000
 
     def lateness(self) -> int:
-        return self.state.get(_LATENESS) if self.limit() else 0
+        return self.state.get(_LATENESS)
 
     def forget(self) -> None:
         for field in range(_UNPROVEN):
@@ -95,7 +93,6 @@ class Pool:
         elif (
             state.get(_LATE_LEAD) == _CLEAR_LEAD
             and state.get(_LATENESS) > state.get(_FIRST_LATENESS) + self.margin
-            and self.delivered(now) >= _LEAST_SIZE
         ):
             state.set(_SIZE, self.delivered(now))
             self.open_window(now)
@@ -111,7 +108,7 @@ class Pool:
             size = averaged(state.get(_SIZE), self.delivered(now), 2)
             # While requests are on time, it may be only that too few came to fill the pool.
             is_full = 5 * state.get(_WINDOW_WALL) > 6 * state.get(_WINDOW_WORK)
-            state.set(_SIZE, max(size, _LEAST_SIZE if is_full else state.get(_SIZE)))
+            state.set(_SIZE, size if is_full else max(size, state.get(_SIZE)))
             self.open_window(now)
 
     def delivered(self, now: int) -> int:

@@ -25,7 +25,7 @@ _ADMIT, _SHED, _HOLD = ADMIT, SHED, HOLD
 _GRANTED, _KNOWN = GRANTED, KNOWN
 _SAMPLED_AT, _BEGAN_AT, _WAIT = shared.SAMPLED_AT, shared.BEGAN_AT, shared.WAIT
 _MEMORY = shared.MEMORY
-_COSTLY = SECOND // 10  # a kind's cost counts up to here, so that a rare slow page is not flooded
+_COSTLY = SECOND // 10  # a kind's cost counts up to here, or a crawl's quicker pages seem quiet
 _BODY_WEIGHT = 8  # crawls send few bodies, and a webhook or a form is the worst request to lose
 _PROBE_COST = 100  # asking for the queue's length may take one part in this many of a worker
 
