@@ -13,12 +13,14 @@ cdef long long _WITH_HEAVY, _CRAWLED, _FOR_THE_LINE, _FOR_QUIET_KINDS, _UNSEEN
 cdef class Cutoff:
     cdef Fields fields, state
     cdef Scale by_level, by_kind
-    cdef long long tolerated
-    cdef place(self, Request request)
+    cdef long long tolerated, half
+    @cython.locals(is_in=cython.bint, is_light=cython.bint, is_cheap=cython.bint)
+    cdef long long place(self, Request request) noexcept
     cdef void note_verdict(self, Request request, bint admitted) noexcept
     cdef void begin(self, long long now) noexcept
     @cython.locals(percent=cython.longlong)
-    cdef update(self, long long delay, long long now)
+    cdef void update(self, long long delay, long long now) noexcept
+    @cython.locals(has_room=cython.bint, is_crawled=cython.bint)
     cdef void move_line(
         self, long long inside, long long light, long long elapsed, long long now,
     ) noexcept

@@ -55,7 +55,7 @@ class Cutoff:
         self.by_level = Scale(table, "levels")
         self.by_kind = Scale(table, "demand")
         self.tolerated = tolerated
-        self.short = tolerated // 2  # a wait that leaves room for those who are further ahead
+        self.half = tolerated // 2  # a wait that leaves room for those who are further ahead
 
     def place(self, request: Request) -> int:
         """Count what the request asks for, and return how long it may have waited."""
@@ -77,10 +77,10 @@ class Cutoff:
             request.gives_no_rank = True
             return _ANY_WAIT if is_cheap else self.tolerated
         if is_in:
-            return self.short if level < state.get(_CUTOFF) + is_light else _IF_ROOM
+            return self.half if level < state.get(_CUTOFF) + is_light else _IF_ROOM
         if not state.get(_IS_OPEN) or request.line_age < state.get(_HEAD):
             return _NOT_NOW
-        longest = self.short if state.get(_HEAD) > _LONG_LINE else self.tolerated
+        longest = self.half if state.get(_HEAD) > _LONG_LINE else self.tolerated
         return longest if request.has_ticket else _IF_ROOM
 
     def note_verdict(self, request: Request, admitted: bool) -> None:

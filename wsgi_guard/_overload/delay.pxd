@@ -20,11 +20,13 @@ cdef class Delay:
     cdef bint is_seen(self) noexcept
     cdef long long waiting(self) noexcept
     cdef long long share(self) noexcept
+    @cython.locals(stranger=cython.longlong, waits=cython.bint)
     cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
     cdef void average(self, long long field, long long sample, long long weight) noexcept
     cdef void clear(self, long long now) noexcept
     cdef bint may_hide(self, long long now) noexcept
-    cdef bint wants_length(self, long long wait, long long now) noexcept
+    cdef bint wants_length(self, Request request, long long now) noexcept
+    cdef bint is_under_control(self, Request request) noexcept
     cdef void note_length(self, long long waiting) noexcept
     cdef void note_sample(self, Request request, long long wait, long long now) noexcept
     cdef long long excess(self) noexcept

@@ -76,7 +76,7 @@ class Delay:
         state = self.state
         pause = now - state.get(_TAKEN_AT)
         state.set(_TAKEN_AT, now)
-        stranger = 1000 * (request.rank == _UNKNOWN or request.is_circling)
+        stranger = 1000 if request.rank == _UNKNOWN or request.is_circling else 0
         self.average(_MEAN_COST, min(request.usual, self.patience), _RECENT)
         self.average(_MEAN_CPU, request.cpu, _RECENT)
         self.average(_STRANGERS, stranger, _RECENT)
@@ -91,7 +91,7 @@ class Delay:
         state.add(_TAKEN, 1)
         # A socket that shows no queue is believed even of a client with several connections.
         waits = request.is_circling and (request.has_one_connection or self.waiting() == 0)
-        self.average(_CIRCLING, 1000 * (waits or not request.address), _RECENT)
+        self.average(_CIRCLING, 1000 if waits or not request.address else 0, _RECENT)
         if pause > self.load.slow:
             lasts = min(pause, _SILENCE) * _STALL_CLEARS
             state.set(_EXCUSED, max(state.get(_EXCUSED), pause // self.share()))
@@ -109,9 +109,16 @@ class Delay:
         """May a queue stand that matters, although no reading shows it?"""
         return self.stood(now) > max(self.load.brief, self.state.get(_TAKEN) * _LEAST_SHARE)
 
-    def wants_length(self, wait: int, now: int) -> bool:
+    def wants_length(self, request: Request, now: int) -> bool:
         """Is it worth asking the system how long the queue is?"""
+        if self.is_under_control(request):
+            return False
+        wait = request.wait
         return wait > self.load.brief or self.is_seen() or (wait <= 0 and self.may_hide(now))
+
+    def is_under_control(self, request: Request) -> bool:
+        """In an overload, a wait that is tolerated makes the queue's length of no account."""
+        return request.overloaded and 0 < request.wait <= self.tolerated
 
     def note_length(self, waiting: int) -> None:
         self.state.set(_WAITING, waiting)
@@ -119,6 +126,8 @@ class Delay:
     def note_sample(self, request: Request, wait: int, now: int) -> None:
         """Measure the delay. The request's `wait` is -1 if that cannot be read."""
         state = self.state
+        if self.is_under_control(request):
+            self.note_length(0)
         if wait < 0 and self.waiting() < 0 and self.is_seen():
             return  # a request that tells nothing does not overturn one that did
         state.set(_IS_SEEN, wait > self.load.brief or self.waiting() > 0)
@@ -145,8 +154,9 @@ class Delay:
             state.set(_LONG_SINCE, now)
 
     def excess(self) -> int:
-        excused = self.state.get(_EXCUSED) * float(self.share())
-        return self.value() - int(excused * (100 + _ERROR) / 100)
+        """Return the delay that is not excused."""
+        excused = min(self.state.get(_EXCUSED), self.value() // self.share()) * self.share()
+        return self.value() - excused * (100 + _ERROR) // 100
 
     def estimate(self, now: int) -> int:
         """Return the wait of a request that cannot tell its own."""
@@ -176,8 +186,8 @@ class Delay:
         if stood + max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR) < self.patience:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
-        left = 1 - (now - state.get(_LONG_SINCE)) / float(_BY_CHANCE_FOR)
-        return self.excess() > max(int(chance * share * left), self.tolerated)
+        percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)
+        return self.excess() > max(chance * share * percent // 100, self.tolerated)
 
     def is_surge(self) -> bool:
         """Have strangers suddenly crowded out the others?"""

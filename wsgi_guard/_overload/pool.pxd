@@ -14,6 +14,7 @@ cdef class Pool:
     cdef long long lateness(self) noexcept
     cdef void forget(self) noexcept
     cdef bint is_surging(self, long long now) noexcept
+    cdef bint may_queue(self) noexcept
     cdef bint is_forming(self) noexcept
     cdef long long add_unproven(self, long long work, long long now) noexcept
     cdef void start(self, Request request, long long now) noexcept

@@ -54,6 +54,9 @@ class Pool:
         """
         return self.add_unproven(0, now) > _SLOW_START
 
+    def may_queue(self) -> bool:
+        return self.limit() > 0 or self.is_forming()
+
     def is_forming(self) -> bool:
         """May a queue be forming? Then what requests take now is not their usual time."""
         return self.state.get(_LATE_LEAD) > 0 and self.state.get(_UNPROVEN) > 0

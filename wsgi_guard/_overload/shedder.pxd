@@ -14,7 +14,7 @@ from wsgi_guard._store.lock cimport Lock
 from wsgi_guard._store.workers cimport Workers
 
 cdef long long _ADMIT, _SHED, _HOLD, _GRANTED, _KNOWN, _SAMPLED_AT, _BEGAN_AT, _WAIT, _MEMORY
-cdef long long _COSTLY, _BODY_WEIGHT, _PROBE_COST
+cdef long long _SHED_COUNTS, _COSTLY, _BODY_WEIGHT, _PROBE_COST
 
 @cython.final
 cdef class Shedder:
@@ -43,10 +43,11 @@ cdef class Shedder:
     cdef bint has_invitations(self) except -1
     cdef hold(self, Request request, long long step)
     cdef long long measure_wait(self, Request request, long long now) except? 0
-    cdef long long begin_or_end(self, Request request, long long now) except? 0
+    cdef begin_or_end(self, Request request, long long now)
     cdef bint admits(self, Request request, long long now) noexcept
     cdef void count_kind(self, Request request, long long now) noexcept
     cdef bint should_hold(self, Request request, long long now) except -1
+    @cython.locals(holds=cython.longlong)
     cdef turn_away(self, Request request, long long now)
     cdef start(self, Request request, long long now)
     @cython.locals(cpu=cython.longlong, is_sample=cython.bint)

@@ -24,7 +24,7 @@ ADMIT, SHED, HOLD = range(3)
 _ADMIT, _SHED, _HOLD = ADMIT, SHED, HOLD
 _GRANTED, _KNOWN = GRANTED, KNOWN
 _SAMPLED_AT, _BEGAN_AT, _WAIT = shared.SAMPLED_AT, shared.BEGAN_AT, shared.WAIT
-_MEMORY = shared.MEMORY
+_MEMORY, _SHED_COUNTS = shared.MEMORY, shared.SHED
 _COSTLY = SECOND // 10  # a kind's cost counts up to here, or a crawl's quicker pages seem quiet
 _BODY_WEIGHT = 8  # crawls send few bodies, and a webhook or a form is the worst request to lose
 _PROBE_COST = 100  # asking for the queue's length may take one part in this many of a worker
@@ -78,10 +78,9 @@ class Shedder:
                 request.record = self.clients.rank(request, request.address, request.share, now) + 1
                 # Its use is counted in the time of all the workers together.
                 request.has_one_connection = 2 * request.used * self.load.threads < 3 * _MEMORY
-            is_queued = self.load.held or self.pool.limit() or self.pool.is_forming()
-            self.delay.note_taken(
-                request, 0 if is_queued and not request.overloaded else idle_time, now
-            )
+            if not request.overloaded and (self.load.held or self.pool.may_queue()):
+                idle_time = 0  # the queue is behind this point
+            self.delay.note_taken(request, idle_time, now)
             self.take_turn_to_sample(request, now)
             if request.samples or request.overloaded or self.delay.is_seen():
                 return False
@@ -105,9 +104,7 @@ class Shedder:
     def wants_length(self, request: Request) -> bool:
         """Should the caller ask for the queue's length? This needs no lock."""
         now = self.clock.read()
-        return (
-            request.samples and now >= self.probe_at and self.delay.wants_length(request.wait, now)
-        )
+        return request.samples and now >= self.probe_at and self.delay.wants_length(request, now)
 
     def note_length(self, backlog: int, accepted: int, took: int) -> None:
         """Take the numbers of unanswered connections, or -1, and the CPU time that asking took."""
@@ -191,11 +188,8 @@ class Shedder:
     def begin_or_end(self, request: Request, now: int) -> None:
         fields = self.fields
         if fields.get(_BEGAN_AT):
-            if (
-                request.samples
-                and self.cutoff.all_fits(now)
-                and self.delay.value() <= self.tolerated
-            ):
+            is_short = self.delay.value() <= self.tolerated
+            if request.samples and self.cutoff.all_fits(now) and is_short:
                 fields.set(_BEGAN_AT, 0)
                 self.delay.clear(now)
                 request.changed = True
@@ -231,7 +225,7 @@ class Shedder:
     def turn_away(self, request: Request, now: int) -> None:
         self.costs.count_shed()
         holds = 0 if not request.has_pass else 2 if request.rank == _GRANTED else 1
-        self.fields.add(shared.SHED + holds, 1)
+        self.fields.add(_SHED_COUNTS + holds, 1)
         self.load.refuse(now)
         if request.address:
             self.clients.turn_away(request.address, now)
