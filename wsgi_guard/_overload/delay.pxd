@@ -29,6 +29,7 @@ cdef class Delay:
     cdef bint is_under_control(self, Request request) noexcept
     cdef void note_length(self, long long waiting) noexcept
     cdef void note_sample(self, Request request, long long wait, long long now) noexcept
+    cdef void note_excess(self, long long now) noexcept
     cdef long long excess(self) noexcept
     cdef long long estimate(self, long long now) noexcept
     cdef void note_page(self, Request request, long long wait, long long now) noexcept

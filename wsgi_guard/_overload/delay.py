@@ -141,10 +141,12 @@ class Delay:
             delay = max(delay, now - state.get(_SEEN_AT))
         state.set(_DELAY, delay)
         self.fields.set(_WAIT, wait if wait > 0 else self.estimate(now))
-
         self.note_page(request, wait, now)
+        self.note_excess(now)
 
-        length = delay // self.share()
+    def note_excess(self, now: int) -> None:
+        """What a stall has left is excused only down to the shortest that the queue has been."""
+        state, length = self.state, self.value() // self.share()
         if now > state.get(_EXCUSED_UNTIL):
             state.set(_EXCUSED, 0)
         if state.get(_EXCUSED) >= max(length, 1) and now > state.get(_EXCESS_SINCE):
@@ -167,23 +169,21 @@ class Delay:
         state = self.state
         came_at_once = self.value() > _AT_ONCE * (self.stood(now) - max(wait, 0))
         if (request.is_circling or not request.address) and (request.is_asset or came_at_once):
-            state.set(
-                _PAGE_SIZE, max(state.get(_PAGE_SIZE), _ASSETS if request.is_asset else _PAGE)
-            )
+            size = _ASSETS if request.is_asset else _PAGE
+            state.set(_PAGE_SIZE, max(state.get(_PAGE_SIZE), size))
             state.set(_PAGE_ENDS, now + self.value())
         if state.get(_TAKEN) + self.waiting() > state.get(_PAGE_SIZE):
             state.set(_PAGE_ENDS, 0)
 
     def overloads(self, is_hogged: bool, now: int) -> bool:
-        """Does an overload begin? If a slowed page `is_hogged`, that is no stall and no chance."""
+        """Does an overload begin? A page that has slowed and hogs the workers has no excuse."""
         state, share = self.state, self.share()
         if is_hogged:
             return self.value() > max(self.patience - self.stood(now), self.tolerated)
-        excused, stood = (
-            state.get(_EXCUSED),
-            now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS)),
-        )
-        if stood + max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR) < self.patience:
+        excused = state.get(_EXCUSED)
+        stood = now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS))
+        to_come = max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR)
+        if stood + to_come < self.patience:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
         percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)
