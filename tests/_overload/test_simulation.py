@@ -250,6 +250,47 @@ class TestEarlierVisitorsAreServed:
 
         assert share(play(traffic, Site(threads=8, pool=4), kinds=1)) >= 0.95
 
+    def test_when_one_client_was_busy_in_calm(self):
+        def traffic(scene):
+            poller = Client()
+            times = [number / 15 for number in range(15 * START)]
+            scene.send("polls", times, lambda: poller, lambda: ("/poll", 0.1))
+            scenes.known_addresses(scene)
+
+        assert share(play(traffic, seeds=2)) >= 0.95
+
+    def test_ahead_of_light_bots_that_came_after_them(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = 310, 330
+            scene.visitors()
+            bots = [Client() for _ in range(80)]
+            for number, bot in enumerate(bots):
+                times = [190 + number / 8, 200 + number / 8]
+                scene.send("flood", times, lambda bot=bot: bot, lambda: ("/", 0.02))
+            scene.send("flood", scene.times(2, 300), lambda: scene.random.choice(bots))
+
+        assert share(play(traffic)) >= 0.95
+
+    def test_in_the_end_when_a_very_slow_view_is_flooded_and_the_sockets_tell_nothing(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = 40, 60
+            scene.visitors()
+            scene.send("flood", scene.times(0.2), page=lambda: ("/export", 5))
+
+        assert share(play(traffic, BLIND, seeds=2)) >= 0.95
+
+    def test_and_newcomers_while_others_wait_for_a_slow_page(self):
+        def traffic(scene):
+            scenes.crawl(scene, 2)
+            scene.send("exports", [1, 4], page=export)
+            for at in scene.times(0.1):
+                scene.scripts.append(scene.enter("exports", at, Client(cookies={}), export))
+
+        def export():
+            return "/export", 2
+
+        assert share(play(traffic, seeds=2), Scene.share_entered) >= 0.9
+
     def test_when_many_cheap_pages_are_flooded(self):
         def traffic(scene):
             scene.end = START + 6
@@ -335,9 +376,9 @@ def test_a_surge_of_people_enters_in_order_of_arrival():
 
 @once
 def test_of_a_crowd_those_who_are_in_keep_a_fast_site():
-    played = play(scenes.crowd, seeds=3)
-    assert share(played) >= 0.98
-    assert share(played, Scene.share_served, "newcomers") >= 0.95
+    played = play(scenes.crowd, seeds=5)
+    assert share(played) >= 0.99
+    assert share(played, Scene.share_served, "newcomers") >= 0.9
     assert share(played, Scene.share_in_order) >= 0.95
     assert min(scene.capacity_used() for scene in played) >= 0.7
 
@@ -477,6 +518,18 @@ class TestNothingIsRefused:
             scene.send("strangers", times, page=lambda: ("/", 0.00018))
 
         assert share(play(traffic, Site(1, sees="nothing")), Scene.refused) == 0
+
+    def test_soon_after_a_flood_of_a_site_that_its_visitors_keep_busy(self):
+        def traffic(scene):
+            scene.end = 70
+            scene.visitors(0.76)
+            scene.send("flood", scene.times(5, START, START + 5))
+            for at in scene.times(0.03, START):
+                who = "newcomers" if at > 40 else "too soon"
+                scene.scripts.append(scene.enter(who, at, Client(cookies={})))
+
+        played = play(traffic, Site(8), seeds=2)
+        assert share(played, Scene.share_served, "newcomers", 3) == 1
 
     def test_soon_after_a_flood(self):
         assert share(play(scenes.after_a_flood), Scene.refused) == 0

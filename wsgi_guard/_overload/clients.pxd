@@ -8,7 +8,7 @@ cdef long long _MARK, _ASKED_AT, _STANDING, _USED, _USED_IN_CALM, _COUNTED_AT, _
 cdef long long _INVITED, _BUCKET, _INVITED_AT, _USUAL_USE, _AGES, _KNOWN, _LET_IN, _UNKNOWN
 cdef long long _MEMORY, _BEGAN_AT, _HEAVY, _LEVELS, _SECOND, _COMES_BACK_AFTER, _KNOWN_FOR
 cdef long long _LET_IN_FOR, _INVITED_FOR, _CIRCLES_WITHIN, _FEW_CLICKS, _TIMES_THE_USUAL
-cdef long long _PER_DOUBLING, _SETTLES
+cdef long long _ALWAYS_HEAVY, _PER_DOUBLING, _SETTLES
 
 @cython.final
 cdef class Clients:

@@ -37,7 +37,7 @@ _NEW, _TURNED_AWAY, _INVITED = range(3)
 _BUCKET = 4
 _INVITED_AT = 0  # of "invitations"
 _USUAL_USE = 0  # of "order": the median in calm
-_AGES = 24  # the levels of each rank, which tell apart those who came in the last minute of calm
+_AGES = 48  # the levels of each rank, which tell apart those who came in the last hour of calm
 HEAVY = UNKNOWN * _AGES
 
 _KNOWN, _LET_IN, _UNKNOWN, _MEMORY = KNOWN, LET_IN, UNKNOWN, MEMORY
@@ -49,8 +49,9 @@ _INVITED_FOR = 10 * SECOND  # in which a browser has followed a redirect
 _CIRCLES_WITHIN = SECOND  # of its last answer, sooner than a person asks again
 _FEW_CLICKS = 2  # requests within the memory, for which nobody is heavy
 _TIMES_THE_USUAL = 3  # nor for less than this, since a click may be many requests
+_ALWAYS_HEAVY = MEMORY // 16  # of the host, as one busy client in calm can make anything usual
 _PER_DOUBLING = 4  # levels, so that few clients share the one at the cutoff
-_SETTLES = 16  # the usual use moves by one part in this many, so that no one client sets it
+_SETTLES = 16  # the usual use moves by one part in this many, so that no one request sets it
 
 
 class Clients:
@@ -97,7 +98,8 @@ class Clients:
             index = self.rank(request, request.address, charge, now)
         if request.holder and request.holder != request.address:
             index = self.rank(request, request.holder, charge, now)
-        heavy = max(_FEW_CLICKS * mean_share, _TIMES_THE_USUAL * self.order.get(_USUAL_USE))
+        usual = min(_TIMES_THE_USUAL * self.order.get(_USUAL_USE), _ALWAYS_HEAVY)
+        heavy = max(_FEW_CLICKS * mean_share, usual)
         # A bot's use varies by chance, so one that has sunk rises only at half of that.
         request.is_heavy = request.used * (1 + (request.counted_at >= _HEAVY)) >= heavy
         if request.rank != _UNKNOWN:
@@ -109,9 +111,8 @@ class Clients:
         if request.is_heavy:
             return min(_HEAVY + step_of(request.used, heavy, _PER_DOUBLING), _LEVELS - 1)
         before = max(self.fields.get(_BEGAN_AT) - request.since, 0)
-        return (
-            (request.rank + 1) * _AGES - 1 - min(step_of(before, _SECOND, _PER_DOUBLING), _AGES - 1)
-        )
+        age = min(step_of(before, _SECOND, _PER_DOUBLING), _AGES - 1)
+        return (request.rank + 1) * _AGES - 1 - age
 
     def note_calm(self, request: Request) -> None:
         """Learn what a client usually asks for."""

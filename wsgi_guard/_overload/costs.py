@@ -30,7 +30,7 @@ _RECENT_SAMPLES = 8  # that make the cost now, so that one outlier does not
 _USUAL_SAMPLES = 32  # that make the usual cost, so that it is not the first seconds of a flood
 _SLOWED_TIMES = 4  # the usual cost, which the requests of a healthy kind hardly ever reach
 _SLOWED_SHARE = 8  # overdue requests must hold one thread in this many, which outliers do not
-_SEVERAL = 4  # requests, whose mean age one outlier does not decide
+_SEVERAL = 8  # requests, whose mean age one outlier does not decide
 _LONG_FOR = 60 * SECOND  # in which a kind that is long by nature shows it again
 _FEARED = SECOND // 4  # a path that nobody has asked for yet may be the slow one
 _SAMPLE_EVERY = SECOND // 4  # reading the CPU time is a system call, too dear for every quick page
@@ -101,7 +101,7 @@ class Costs:
         those wait in no queue.
         """
         mark = request.kind.exact
-        if self.counts.count(mark) < _SEVERAL or self.mean_age(mark, now) < wall + 2 * self.slow:
+        if self.counts.count(mark) < _SEVERAL or self.mean_age(mark, now) < wall + self.slow:
             return False
         was_long = self.is_long(request, now)
         self.extras.set(self.enter(mark, now), _OVERTAKEN_AT, now)

@@ -3,22 +3,21 @@ from wsgi_guard._overload.request cimport Request
 from wsgi_guard._overload.shared cimport Scale, averaged, decayed, step_of
 from wsgi_guard._store.fields cimport Fields
 
-cdef long long _CUTOFF, _QUIET_BELOW, _CHEAP_BELOW, _LIGHT, _LIGHT_SHARE, _IS_OPEN, _ENTERED, _HEAD
+cdef long long _CUTOFF, _QUIET_BELOW, _CHEAP_BELOW, _LIGHT, _IS_OPEN, _ENTERED, _HEAD, _LIGHT_SHARE
 cdef long long _UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND, _ANY_WAIT, _IF_ROOM, _NOT_NOW, _HEAVY
 cdef long long _UNKNOWN, _BEGAN_AT, _MEMORY, _SILENCE, _SECOND, _LEVELS, _PERCENT, _UPDATE_EVERY
-cdef long long _WINDOW, _HEAD_MEMORY, _LONG_LINE, _CHEAP, _QUIET_STEPS, _SAMPLES, _FITS, _FULL
-cdef long long _WITH_HEAVY, _CRAWLED, _FOR_THE_LINE, _FOR_QUIET_KINDS, _UNSEEN
+cdef long long _WINDOW, _HEAD_MEMORY, _CHEAP, _QUIET_STEPS, _SAMPLES, _FITS, _FULL, _WITH_HEAVY
+cdef long long _CRAWLED, _FOR_THE_LINE, _FOR_QUIET_KINDS, _UNSEEN
 
 @cython.final
 cdef class Cutoff:
     cdef Fields fields, state
     cdef Scale by_level, by_kind
-    cdef long long tolerated, half
+    cdef long long tolerated
     @cython.locals(is_in=cython.bint, is_light=cython.bint, is_cheap=cython.bint)
     cdef long long place(self, Request request) noexcept
     cdef void note_verdict(self, Request request, bint admitted) noexcept
     cdef void begin(self, long long now) noexcept
-    @cython.locals(percent=cython.longlong)
     cdef void update(self, long long delay, long long now) noexcept
     @cython.locals(has_room=cython.bint, is_crawled=cython.bint)
     cdef void move_line(

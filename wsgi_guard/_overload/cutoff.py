@@ -21,10 +21,10 @@ ANY_WAIT, IF_ROOM, NOT_NOW = 2**62, 0, -1
 _CUTOFF = 0
 _QUIET_BELOW, _CHEAP_BELOW = 1, 2  # steps of a kind's demand
 _LIGHT = 3  # what the light clients ask for
-_LIGHT_SHARE = 4  # their percentage of the latest requests
-_IS_OPEN = 5  # whether more are let in
-_ENTERED = 6  # what those who were let in from the line asked for then
-_HEAD = 7  # tickets younger than this wait for older ones
+_IS_OPEN = 4  # whether more are let in
+_ENTERED = 5  # what those who were let in from the line asked for then
+_HEAD = 6  # tickets younger than this wait for older ones
+_LIGHT_SHARE = 7  # the percentage of the latest requests that came from light clients
 _UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND = range(8, 11)
 
 _ANY_WAIT, _IF_ROOM, _NOT_NOW, _HEAVY, _UNKNOWN = ANY_WAIT, IF_ROOM, NOT_NOW, HEAVY, UNKNOWN
@@ -34,13 +34,12 @@ _PERCENT = shared.MEMORY // 100  # of the host's time, as a sum of demand
 _UPDATE_EVERY = SECOND // 25  # since adding up the levels takes longer than a refusal
 _WINDOW = 3 * SECOND  # in which all must fit, so that an overload ends within 10 s of its flood
 _HEAD_MEMORY = 10 * SECOND  # so that the line moves on when its oldest tickets have been given up
-_LONG_LINE = 3 * SECOND  # in which tickets of one age come back in a wave, and must not queue up
 _CHEAP = SECOND // 100  # a kind that takes less is quiet whenever it fits, like a static file
-_QUIET_STEPS = 4  # a quiet kind has a quarter of a flooded one's demand, which is beyond chance
-_SAMPLES = 8  # requests, which show whose the queue is
+_QUIET_STEPS = 6  # a quiet kind has an eighth of a flooded one's demand, which is beyond chance
+_SAMPLES = 8  # requests, so that one visitor among a flood does not make the queue theirs
 
-_FITS = 90 * _PERCENT  # up to here nobody who is in is shed, and no line forms
-_FULL = 75 * _PERCENT  # at which waits are still short; a line is let in up to here
+_FITS = 90 * _PERCENT  # up to here nobody who is in is shed
+_FULL = 75 * _PERCENT  # at which waits are still short
 _WITH_HEAVY = 60 * _PERCENT  # up to which heavy clients may queue, once not all fit
 _CRAWLED = 150 * _PERCENT  # more than people who were let in ask for, so the line must not wait
 _FOR_THE_LINE = 15 * _PERCENT  # which clients that ask for too much cannot take from it
@@ -55,7 +54,6 @@ class Cutoff:
         self.by_level = Scale(table, "levels")
         self.by_kind = Scale(table, "demand")
         self.tolerated = tolerated
-        self.half = tolerated // 2  # a wait that leaves room for those who are further ahead
 
     def place(self, request: Request) -> int:
         """Count what the request asks for, and return how long it may have waited."""
@@ -77,11 +75,11 @@ class Cutoff:
             request.gives_no_rank = True
             return _ANY_WAIT if is_cheap else self.tolerated
         if is_in:
-            return self.half if level < state.get(_CUTOFF) + is_light else _IF_ROOM
+            # Near the cutoff, half the wait leaves room for those ahead and for the line.
+            return self.tolerated // 2 if level < state.get(_CUTOFF) + is_light else _IF_ROOM
         if not state.get(_IS_OPEN) or request.line_age < state.get(_HEAD):
             return _NOT_NOW
-        longest = self.half if state.get(_HEAD) > _LONG_LINE else self.tolerated
-        return longest if request.has_ticket else _IF_ROOM
+        return self.tolerated if request.has_ticket else _IF_ROOM
 
     def note_verdict(self, request: Request, admitted: bool) -> None:
         """Move the line, if the request is in it."""
@@ -96,7 +94,7 @@ class Cutoff:
         self.prolong(now)
 
     def update(self, delay: int, now: int) -> None:
-        """Move the cutoff. `delay` is that of the queue, if it is longer than is tolerated."""
+        """Move the cutoff. `delay` is the work that is queued, if the wait is too long."""
         state, by_level, by_kind = self.state, self.by_level, self.by_kind
         elapsed = now - state.get(_UPDATED_AT)
         if elapsed < _UPDATE_EVERY:
@@ -122,7 +120,8 @@ class Cutoff:
         head = max(decayed(state.get(_HEAD), elapsed, _HEAD_MEMORY) - elapsed, 0)
         entered = decayed(state.get(_ENTERED), elapsed, _MEMORY)
         unseen = decayed(_UNSEEN, now - self.fields.get(_BEGAN_AT), _MEMORY)
-        has_room = inside + unseen + entered < (_FULL if head else _FITS)
+        # Those who enter will ask for more, so they count twice once the host is nearly full.
+        has_room = inside + unseen + entered < max(_FULL, _FITS - entered)
         is_crawled = light + unseen + entered < _FULL or inside > _CRAWLED
         state.set(_IS_OPEN, has_room or (is_crawled and entered < _FOR_THE_LINE))
         state.set(_HEAD, head)
@@ -147,5 +146,4 @@ class Cutoff:
         if elapsed < _WINDOW:
             return False
         self.prolong(now)
-        fits = demand / float(elapsed) < _FITS / float(_MEMORY)
-        return elapsed > _SILENCE or (fits and not self.state.get(_HEAD))
+        return elapsed > _SILENCE or demand / float(elapsed) < _FITS / float(_MEMORY)

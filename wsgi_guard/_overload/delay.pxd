@@ -22,6 +22,7 @@ cdef class Delay:
     cdef long long share(self) noexcept
     @cython.locals(stranger=cython.longlong, waits=cython.bint)
     cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
+    cdef long long only_seems_idle(self) noexcept
     cdef void average(self, long long field, long long sample, long long weight) noexcept
     cdef void clear(self, long long now) noexcept
     cdef bint may_hide(self, long long now) noexcept

@@ -80,8 +80,7 @@ class Delay:
         self.average(_MEAN_COST, min(request.usual, self.patience), _RECENT)
         self.average(_MEAN_CPU, request.cpu, _RECENT)
         self.average(_STRANGERS, stranger, _RECENT)
-        # A busy machine makes a worker seem idle, so a reading that shows a queue counts for more.
-        if idle_time > (self.load.brief if self.is_seen() else 0):
+        if idle_time > self.only_seems_idle():
             self.average(_CALM_STRANGERS, stranger, _CALM)
             self.average(_CALM_OTHERS, 1000 - stranger, _CALM)
             self.clear(now)
@@ -92,11 +91,18 @@ class Delay:
         # A socket that shows no queue is believed even of a client with several connections.
         waits = request.is_circling and (request.has_one_connection or self.waiting() == 0)
         self.average(_CIRCLING, 1000 if waits or not request.address else 0, _RECENT)
-        if pause > self.load.slow:
+        # A queue that cannot be counted is excused once, or a flood of a slow view always would be.
+        if pause > self.load.slow and (self.waiting() > 0 or self.stood(now) // 2 < pause):
             lasts = min(pause, _SILENCE) * _STALL_CLEARS
             state.set(_EXCUSED, max(state.get(_EXCUSED), pause // self.share()))
             state.set(_EXCUSED_UNTIL, now + lasts)
             state.set(_EXCESS_SINCE, now + self.tolerated)  # by when the queue has been counted
+
+    def only_seems_idle(self) -> int:
+        """Return for how long a busy machine may keep a worker from the queue that was read."""
+        if not self.is_seen():
+            return 0
+        return self.tolerated if self.value() > self.patience else self.load.brief
 
     def average(self, field: int, sample: int, weight: int) -> None:
         self.state.set(field, averaged(self.state.get(field), sample, weight))
@@ -183,7 +189,8 @@ class Delay:
         excused = state.get(_EXCUSED)
         stood = now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS))
         to_come = max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR)
-        if stood + to_come < self.patience:
+        is_known = 2 * state.get(_TAKEN) >= _RECENT  # what the queue is made of
+        if stood + to_come * is_known < self.patience:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
         percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)

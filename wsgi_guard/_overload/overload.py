@@ -95,7 +95,7 @@ class Overload:
         monkey = sys.modules.get("gevent.monkey")
         if monkey is not None and monkey.is_module_patched("socket"):
             self.shedder.load.greenlets = True
-        self.shedder.dry_run = context.limiter.dry_run
+        self.shedder.dry_run = self.sockets.dry_run = context.limiter.dry_run
         return self.has_server
 
     def decide(

@@ -19,6 +19,7 @@ cdef class Policy:
     cdef Cutoff cutoff
     cdef long long tolerated
     cdef bint admits(self, Request request, long long delay, long long now) noexcept
+    cdef bint fits(self, Request request, long long delay, long long longest) noexcept
     cdef bint is_invited(self, Request request, long long now) noexcept
     cdef bint takes_too_many(self, Request request, long long longest) noexcept
     cdef bint has_room(self, Request request) noexcept

@@ -33,9 +33,13 @@ class Policy:
         if request.exempt or self.is_invited(request, now):
             return True
         if self.takes_too_many(request, longest):
-            if request.slowed_since:
-                self.cutoff.prolong(now)
+            self.cutoff.prolong(now)
             return False
+        admitted = self.fits(request, delay, longest)
+        self.cutoff.note_verdict(request, admitted)
+        return admitted
+
+    def fits(self, request: Request, delay: int, longest: int) -> bool:
         if longest <= _IF_ROOM:
             return longest == _IF_ROOM and self.has_room(request)
         if longest != _ANY_WAIT and 0 < 2 * self.pool.limit() < self.load.in_flight:

@@ -20,7 +20,7 @@ MEMORY = 4 * SECOND  # of use and demand: sixty requests on a small host, so cha
 SILENCE = 10 * SECOND  # with no request for this long, a flood is over however large it was
 KINDS = 2048
 CLIENTS = 38_000
-LEVELS = 128
+LEVELS = 224
 
 _MEMORY = MEMORY
 

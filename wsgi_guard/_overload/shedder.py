@@ -25,8 +25,8 @@ _ADMIT, _SHED, _HOLD = ADMIT, SHED, HOLD
 _GRANTED, _KNOWN = GRANTED, KNOWN
 _SAMPLED_AT, _BEGAN_AT, _WAIT = shared.SAMPLED_AT, shared.BEGAN_AT, shared.WAIT
 _MEMORY, _SHED_COUNTS = shared.MEMORY, shared.SHED
-_COSTLY = SECOND // 10  # a kind's cost counts up to here, or a crawl's quicker pages seem quiet
-_BODY_WEIGHT = 8  # crawls send few bodies, and a webhook or a form is the worst request to lose
+_COSTLY = SECOND // 10  # a kind's cost counts up to here, or a crowd's quicker pages seem quiet
+_BODY_WEIGHT = 16  # crawls send few bodies, and a webhook or a form is the worst request to lose
 _PROBE_COST = 100  # asking for the queue's length may take one part in this many of a worker
 
 
@@ -207,12 +207,12 @@ class Shedder:
             request.share = self.load.share_of(min(request.cost, self.delay.patience), request.cpu)
         self.clients.identify(request, self.delay.share(), now)
         self.count_kind(request, now)
-        self.cutoff.update(self.delay.value() if request.wait > self.tolerated else 0, now)
+        # A long queue whose wait is short is a wave of retries, which are soon turned away.
+        queued = min(self.delay.value(), 2 * request.wait) if request.wait > self.tolerated else 0
+        self.cutoff.update(queued, now)
         # The wait from before the overload began is not the doing of those who are in.
         delay = min(request.wait, now - self.fields.get(_BEGAN_AT))
-        admitted = self.policy.admits(request, delay, now)
-        self.cutoff.note_verdict(request, admitted)
-        return admitted
+        return self.policy.admits(request, delay, now)
 
     def count_kind(self, request: Request, now: int) -> None:
         """A kind is in trouble for how often strangers ask for it, unless it is cheap."""

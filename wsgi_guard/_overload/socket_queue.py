@@ -36,6 +36,7 @@ class SocketQueue:
 
     def __init__(self) -> None:
         self.listeners: set[Address] | None = None
+        self.dry_run = False
         self.backlogs: dict[Address, int] = {}  # the server's own, of those that are lengthened
 
     def count(self) -> tuple[int, int]:
@@ -57,8 +58,8 @@ class SocketQueue:
         family, place = address
         found = _count_unix(place) if isinstance(place, bytes) else _count_tcp(family, place)
         waiting, accepted, backlog = found
-        if 2 * waiting > backlog and backlog < _LONG_BACKLOG and address not in self.backlogs:
-            self.backlogs[address] = backlog
+        if backlog < min(2 * waiting, _LONG_BACKLOG) and not self.dry_run:
+            self.backlogs.setdefault(address, backlog)
             _listen({address: _LONG_BACKLOG})
         return waiting, accepted
 
