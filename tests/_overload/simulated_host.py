@@ -110,6 +110,7 @@ class Host:
 
     def count(self):
         """Stand in for the system's list of sockets."""
+        getcurrent().cpu += round(self.site.counting * SECOND)
         if self.site.sees in ("all", "length"):
             return sum(len(queue) for queue, _ in self.queues), self.in_flight
         return 0 if self.site.sees == "zeros" else -1, 0

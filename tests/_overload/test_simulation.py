@@ -211,6 +211,14 @@ class TestEarlierVisitorsAreServed:
 
         assert share(play(traffic, seeds=2)) >= 0.95
 
+    def test_when_such_a_flood_is_the_first_traffic(self):
+        def traffic(scene):
+            scene.end = 5
+            scene.scripts += [scene.loop("flood", 0, Client) for _ in range(400)]
+            scene.scripts += [scene.newcomer(at, 0, Client(cookies={})) for at in (3, 3.5, 4)]
+
+        assert share(play(traffic), Scene.share_entered) == 1
+
     def test_when_such_a_flood_meets_a_stall(self):
         def traffic(scene):
             scene.end, scene.stall = 50, (START - 1, START + 3)
@@ -507,6 +515,10 @@ class TestNothingIsRefused:
             scene.stall = (1, 4)
 
         assert share(play(traffic, Site(4, 8)), Scene.refused) == 0
+
+    @named({"assets": scenes.assets, "thumbnails": scenes.thumbnails})
+    def test_of_a_page_where_the_queue_is_seldom_counted(self, case):
+        assert share(play(case, Site(counting=0.02), seeds=3), Scene.refused) == 0
 
     def test_for_slow_thumbnails_that_do_not_say_what_they_are(self):
         traffic = partial(scenes.assets, count=60, seconds=0.4, accept="*/*")

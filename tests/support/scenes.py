@@ -23,6 +23,7 @@ class Site:
     pool: int = 0  # connections to the database, which each view needs
     burns: bool = False  # the views use the CPU, on two cores
     passes: bool = False
+    counting: float = 0  # the CPU time that asking for the queue's length takes
     pause: float = 0.0003  # what the server spends on any request, and all that a refusal costs
 
     @property

@@ -26,8 +26,9 @@ _EXCESS_SINCE = 9  # when it last was no longer than what is excused
 _LONG_SINCE = 10  # when the wait for that excess last was tolerable
 # The rest are 0 while there is no queue.
 _TAKEN, _WAITING, _IS_SEEN, _DELAY = range(11, 15)
-_EXCUSED, _EXCUSED_UNTIL = 15, 16  # how many requests a stall has left
-_PAGE_SIZE, _PAGE_ENDS = 17, 18  # how many a page may have, and when they should be served
+_STALL, _EXCUSED, _EXCUSED_UNTIL = 15, 16, 17  # a stall's length, and the requests that it has left
+_CAME = 18  # how many requests had come to the queue in all when it was last counted
+_PAGE_SIZE, _PAGE_ENDS = 19, 20  # how many a page may have, and when they should be served
 
 _WAIT, _SILENCE, _UNKNOWN = WAIT, SILENCE, UNKNOWN
 _BURST = 5 * SECOND // 2  # plus the tolerated wait, in which a burst may clear
@@ -74,7 +75,7 @@ class Delay:
     def note_taken(self, request: Request, idle_time: int, now: int) -> None:
         """Count a request out of the queue. `idle_time` is how long its worker had been idle."""
         state = self.state
-        pause = now - state.get(_TAKEN_AT)
+        pause = now - state.get(_TAKEN_AT) if state.get(_TAKEN_AT) else _SILENCE  # a warm-up
         state.set(_TAKEN_AT, now)
         stranger = 1000 if request.rank == _UNKNOWN or request.is_circling else 0
         self.average(_MEAN_COST, min(request.usual, self.patience), _RECENT)
@@ -93,9 +94,9 @@ class Delay:
         self.average(_CIRCLING, 1000 if waits or not request.address else 0, _RECENT)
         # A queue that cannot be counted is excused once, or a flood of a slow view always would be.
         if pause > self.load.slow and (self.waiting() > 0 or self.stood(now) // 2 < pause):
-            lasts = min(pause, _SILENCE) * _STALL_CLEARS
-            state.set(_EXCUSED, max(state.get(_EXCUSED), pause // self.share()))
-            state.set(_EXCUSED_UNTIL, now + lasts)
+            state.set(_STALL, max(state.get(_STALL), pause))
+            state.set(_EXCUSED, state.get(_STALL) // self.share())
+            state.set(_EXCUSED_UNTIL, now + min(pause, _SILENCE) * _STALL_CLEARS)
             state.set(_EXCESS_SINCE, now + self.tolerated)  # by when the queue has been counted
 
     def only_seems_idle(self) -> int:
@@ -128,6 +129,7 @@ class Delay:
 
     def note_length(self, waiting: int) -> None:
         self.state.set(_WAITING, waiting)
+        self.state.set(_CAME, self.state.get(_TAKEN) + waiting)
 
     def note_sample(self, request: Request, wait: int, now: int) -> None:
         """Measure the delay. The request's `wait` is -1 if that cannot be read."""
@@ -154,7 +156,8 @@ class Delay:
         """What a stall has left is excused only down to the shortest that the queue has been."""
         state, length = self.state, self.value() // self.share()
         if now > state.get(_EXCUSED_UNTIL):
-            state.set(_EXCUSED, 0)
+            state.set(_STALL, 0)
+        state.set(_EXCUSED, min(state.get(_EXCUSED), state.get(_STALL) // self.share()))
         if state.get(_EXCUSED) >= max(length, 1) and now > state.get(_EXCESS_SINCE):
             state.set(_EXCUSED, length)
             state.set(_EXCESS_SINCE, now)
@@ -178,7 +181,7 @@ class Delay:
             size = _ASSETS if request.is_asset else _PAGE
             state.set(_PAGE_SIZE, max(state.get(_PAGE_SIZE), size))
             state.set(_PAGE_ENDS, now + self.value())
-        if state.get(_TAKEN) + self.waiting() > state.get(_PAGE_SIZE):
+        if max(state.get(_CAME), state.get(_TAKEN)) > state.get(_PAGE_SIZE):
             state.set(_PAGE_ENDS, 0)
 
     def overloads(self, is_hogged: bool, now: int) -> bool:
