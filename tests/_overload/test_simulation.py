@@ -323,7 +323,7 @@ class TestEarlierVisitorsAreServed:
             scene.send("flood", scene.times(2), page=lambda: ("/export", 5))
             scene.measured_from = START + 12
 
-        assert share(play(traffic)) >= 0.95
+        assert share(play(traffic, seeds=6)) >= 0.95
 
     def test_on_random_sites(self):
         played = [random_site(seed) for seed in range(100, 124)]
@@ -519,6 +519,13 @@ class TestNothingIsRefused:
     @named({"assets": scenes.assets, "thumbnails": scenes.thumbnails})
     def test_of_a_page_where_the_queue_is_seldom_counted(self, case):
         assert share(play(case, Site(counting=0.02), seeds=3), Scene.refused) == 0
+
+    def test_of_a_page_whose_assets_wait_behind_a_visitor(self):
+        def traffic(scene):
+            scene.send("others", [START - 0.01] * 5, page=lambda: ("/", 0.2))
+            scenes.assets(scene)
+
+        assert share(play(traffic, seeds=3), Scene.refused) == 0
 
     def test_for_slow_thumbnails_that_do_not_say_what_they_are(self):
         traffic = partial(scenes.assets, count=60, seconds=0.4, accept="*/*")

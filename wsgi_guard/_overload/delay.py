@@ -192,7 +192,8 @@ class Delay:
         excused = state.get(_EXCUSED)
         stood = now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS))
         to_come = max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR)
-        is_known = 2 * state.get(_TAKEN) >= _RECENT  # what the queue is made of
+        # A page's assets may wait behind a few other requests, so those must have been seen.
+        is_known = 2 * state.get(_TAKEN) >= _RECENT or self.stood(now) > self.patience
         if stood + to_come * is_known < self.patience:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
