@@ -63,6 +63,8 @@ FLOODS = {
     "graphql": Row("One GraphQL path", one_path("/graphql", "POST")),
     "kinds": Row("50 kinds of path", crawl(5), kinds=50),
     "random": Row("Random paths, 20x", scenes.random_paths),
+    "varying": Row("One kind of page, whose time is lognormal", scenes.varying_crawl, kinds=1),
+    "cached": Row("One kind of page, with cache misses of 1.5 s", scenes.cached_crawl),
     "address": Row("One address, 20x", scenes.one_address),
     "known": Row("40 addresses that were here in calm", scenes.known_addresses),
     "passes": Row("50 solved passes", scenes.solved_passes, PASSES),
@@ -102,6 +104,8 @@ FLOODS = {
 }
 CALM = {
     "steady": Row("A minute at 80% of capacity", partial(scenes.steady, strangers=0.5)),
+    "cheap": Row("The same, where most requests take 2 ms", scenes.with_cheap_requests),
+    "misses": Row("A minute at 50%, with cache misses of 1.5 s", scenes.cache_misses),
     "warm-up": Row("A warm-up of 5 s", scenes.warm_up),
     "stall": Row("A stall of 2 s", scenes.stall),
     "assets": Row("A page of 300 assets", scenes.assets),

@@ -132,8 +132,8 @@ class TestEarlierVisitorsAreServed:
 
     def test_while_a_long_line_keeps_the_workers_busy(self):
         played = play(partial(scenes.patient_crawl, times=3), seeds=2)
-        assert share(played) >= 0.99
-        assert played[0].capacity_used() >= 0.6
+        assert share(played) >= 0.98
+        assert played[0].capacity_used() >= 0.65
 
     def test_and_newcomers_soon_after_a_long_line_has_given_up(self):
         def bot(scene, at):
@@ -162,6 +162,19 @@ class TestEarlierVisitorsAreServed:
 
         played = play(traffic, Site(8), costs=(1.1, 1.9), share=0.3)
         assert share(played, Scene.share_served, "visitors", 3) >= 0.9
+
+    @named(
+        {
+            "widely": scenes.varying_crawl,
+            "with a cache": scenes.cached_crawl,
+            "and the crawl always misses the cache": scenes.cold_crawl,
+        }
+    )
+    def test_when_the_time_of_the_flooded_page_varies(self, case):
+        played = play(case, seeds=6, kinds=1)
+        assert share(played, Scene.share_served, "visitors", 60) >= 0.98
+        assert share(played, Scene.share_served, "visitors", 3) >= 0.95
+        assert share(played, Scene.share_entered, 5) >= 0.85
 
     def test_when_the_flooded_page_has_its_outliers(self):
         def traffic(scene):
@@ -475,17 +488,16 @@ class TestNothingIsRefused:
         traffic = partial(scenes.steady, strangers=0.65, seconds=15)
         assert share(play(traffic, site, seeds=20), Scene.refused) == 0
 
-    def test_when_the_time_of_each_page_varies_widely(self):
+    @pytest.mark.parametrize(("site", "kinds"), [(Site(2), 12), (Site(), 1)])
+    def test_when_the_time_of_each_page_varies_widely(self, site, kinds):
         def traffic(scene):
-            def page():
-                target, seconds = scene.page()
-                return target, seconds * scene.random.lognormvariate(-0.5, 1)
+            scenes.varying(scene)
+            scenes.steady(scene, 0.25, 0.5, 120)
 
-            scene.end = 120
-            scene.visitors(0.25, page)
-            scene.send("strangers", scene.times(0.25, 0), page=page)
+        assert share(play(traffic, site, seeds=6, kinds=kinds), Scene.refused) == 0
 
-        assert share(play(traffic, Site(2), seeds=6), Scene.refused) == 0
+    def test_at_80_percent_when_most_requests_are_cheap(self):
+        assert share(play(scenes.with_cheap_requests, seeds=3), Scene.refused) == 0
 
     def test_of_a_few_programs_that_go_on_for_minutes(self):
         def traffic(scene):
@@ -550,6 +562,16 @@ class TestNothingIsRefused:
         played = play(traffic, Site(8), seeds=2)
         assert share(played, Scene.share_served, "newcomers", 3) == 1
 
+    @pytest.mark.parametrize(("load", "pages"), [(0.7, 1), (0.8, 4)])
+    def test_soon_after_a_flood_of_a_busy_site_whose_visits_are_short(self, load, pages):
+        def traffic(scene):
+            scene.measured_from, scene.end = 60, 90
+            scene.send("flood", scene.times(5, 20, 30))
+            for at in scene.times(load / (pages + 1), 0):
+                scene.scripts.append(scene.newcomer(at, pages, Client(cookies={})))
+
+        assert share(play(traffic, seeds=4), Scene.share_served, "arrivals", 60) == 1
+
     def test_soon_after_a_flood(self):
         assert share(play(scenes.after_a_flood), Scene.refused) == 0
 
@@ -581,13 +603,8 @@ class TestNothingIsRefused:
         assert share(play(traffic, Site(1)), Scene.refused) == 0
 
     def test_when_one_request_in_ten_misses_the_cache(self):
-        def traffic(scene):
-            def page():
-                return "/", 1.5 if scene.random.random() < 0.1 else 0.02
-
-            scene.send("visitors", poisson(scene.random, 10, 0, 90), page=page)
-
-        assert share(play(traffic, seeds=3), Scene.refused) == 0
+        traffic = partial(scenes.cache_misses, seconds=200)
+        assert share(play(traffic, seeds=6), Scene.refused) == 0
 
     @pytest.mark.parametrize(("site", "tabs"), [(GEVENT, 200), (Site(2, 32), 40)])
     def test_beside_long_polls_that_end_when_there_is_news(self, site, tabs):

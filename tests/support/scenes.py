@@ -201,6 +201,39 @@ def flooded_search(scene, times=20, client=Client, target=lambda scene: "/search
         scene.scripts.append(once(scene.visit("holders", at, holder, lambda: ("/search?q=b", 0.2))))
 
 
+def varying(scene, spread=1):
+    """Make the time of each page lognormal, with the same mean."""
+    page = scene.page
+
+    def varied():
+        target, seconds = page()
+        return target, seconds * scene.random.lognormvariate(-(spread**2) / 2, spread)
+
+    scene.page = varied
+
+
+def cached(scene):
+    """Make the site one kind of page, which takes 20 ms, but 1.5 s one time in ten."""
+    scene.page = lambda: ("/product/1", 1.5 if scene.random.random() < 0.1 else 0.02)
+    scene.capacity = scene.site.width / 0.168
+
+
+def varying_crawl(scene, times=5):
+    varying(scene)
+    crawl(scene, times)
+
+
+def cached_crawl(scene, times=5):
+    cached(scene)
+    crawl(scene, times)
+
+
+def cold_crawl(scene, times=1):
+    """The crawl asks only for what is not cached."""
+    cached(scene)
+    crawl(scene, times, lambda: ("/product/2", 1.5))
+
+
 def patient_crawl(scene, times=5):
     """Each fresh address keeps its cookies and follows the waiting page."""
     scene.visitors()
@@ -265,6 +298,17 @@ def steady(scene, strangers=0.8, load=0.8, seconds=60):
     if load > strangers:
         scene.visitors(load - strangers)
     scene.send("strangers", scene.times(strangers, 0))
+
+
+def with_cheap_requests(scene, seconds=60):
+    """Four in five requests take 2 ms."""
+    steady(scene, 0.38, 0.77, seconds)
+    scene.send("cheap", scene.times(4, 0), page=lambda: ("/ping", 0.002))
+
+
+def cache_misses(scene, seconds=60):
+    cached(scene)
+    steady(scene, 0.2, 0.5, seconds)
 
 
 def stall(scene, seconds=2, load=0.7):

@@ -4,10 +4,14 @@
 A kind's hash picks a bucket. A full bucket gives up the kind with the fewest samples, so paths
 that are asked for once push out only each other. A path that has no record yet is priced by its
 wider kind, or failing that by all new paths together.
+
+The requests of one kind may differ a hundredfold, as between a cache's hits and its misses. So a
+kind has slowed only if its mean has. A crawl may miss where people hit, so the light clients that
+are in have a mean of their own.
 """
 
 from wsgi_guard._config.rates import MILLISECOND, SECOND
-from wsgi_guard._overload.request import Request
+from wsgi_guard._overload.request import UNKNOWN, Request
 from wsgi_guard._overload.shared import KINDS, MEMORY, averaged, decayed, shared_records
 from wsgi_guard._store import in_flight, layout, workers
 from wsgi_guard._store.in_flight import InFlight
@@ -16,10 +20,11 @@ from wsgi_guard._store.table import Table
 # A kind's record in the table.
 _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL = range(9)
 _WIDTH = 16
-# Its record beside the table.
+# Its records beside the table.
 _USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = range(5)
+_LIGHT_COST, _FINISHED, _FINISHED_AT = range(3)  # in thousandths of a request, within the memory
 
-_MEMORY, _MILLISECOND = MEMORY, MILLISECOND
+_MEMORY, _MILLISECOND, _UNKNOWN = MEMORY, MILLISECOND, UNKNOWN
 _BUCKET = 8
 _BUCKETS = KINDS // _BUCKET
 _NEW_PATHS = 1  # the mark of all paths that have no record; with a body it is the next odd one
@@ -28,7 +33,7 @@ _MAX_SAMPLES = 255
 _LABELLED_AT = 3  # samples, so that a path with a one-time token in it is never shown
 _RECENT_SAMPLES = 8  # that make the cost now, so that one outlier does not
 _USUAL_SAMPLES = 32  # that make the usual cost, so that it is not the first seconds of a flood
-_SLOWED_TIMES = 4  # the usual cost, which the requests of a healthy kind hardly ever reach
+_SLOWED_TIMES = 4  # the usual cost, which the mean of a healthy kind hardly ever reaches
 _SLOWED_SHARE = 8  # overdue requests must hold one thread in this many, which outliers do not
 _SEVERAL = 8  # requests, whose mean age one outlier does not decide
 _LONG_FOR = 60 * SECOND  # in which a kind that is long by nature shows it again
@@ -41,6 +46,7 @@ class Costs:
         offset = workers.WORDS + in_flight.WORDS
         self.records = table.records(layout.OVERLOAD, KINDS, _WIDTH, offset)
         self.extras = shared_records(table, "kinds")
+        self.lately = shared_records(table, "lately")
         self.counts = counts
         self.slow = slow
         self.threads = 1  # of the host
@@ -52,7 +58,8 @@ class Costs:
         if index < 0 and request.kind.wide:
             index = self.find(request.kind.wide)
         is_new = index < 0
-        self.index = index = self.enter(_new_paths(request), now) if is_new else index
+        index = self.enter(_new_paths(request), now) if is_new else index
+        self.index = request.kind_record = index
         request.cost = self.records.get(index, _COST)
         request.usual = self.extras.get(index, _USUAL) or request.cost
         request.feared = max(request.usual, _FEARED) if is_new else request.usual
@@ -61,14 +68,25 @@ class Costs:
     def price_in_flight(self, request: Request, now: int) -> None:
         """Add what the requests of its kind that are in flight tell. Call `price` first."""
         index = self.index
-        request.kind_in_flight = self.counts.count(request.kind.exact)
+        request.kind_in_flight = count = self.counts.count(request.kind.exact)
         request.kind_age = age = self.mean_age(request.kind.exact, now)
-        request.cost = max(request.cost, age)
+        request.cost += max(age - request.cost, 0) * count // (count + self.weight(index, now))
+        request.light_cost = self.lately.get(index, _LIGHT_COST) or request.usual
         request.slowed_since = 0
+        if not self.is_far_over(request.cost, request.usual):
+            return
         if self.is_slowed(self.overdue(index, now)):
             request.slowed_since = self.extras.get(index, _SLOWED_SINCE)
-        elif self.is_overdue(age, request.usual) and self.is_slowed(age * request.kind_in_flight):
+        elif self.is_overdue(age, request.usual) and self.is_slowed(age * count):
             request.slowed_since = now
+
+    def finished(self, index: int, now: int) -> int:
+        elapsed = now - self.lately.get(index, _FINISHED_AT)
+        return decayed(self.lately.get(index, _FINISHED), elapsed, _MEMORY)
+
+    def weight(self, index: int, now: int) -> int:
+        """Return how many requests make a kind's cost now: all of late, if they are enough."""
+        return max(self.finished(index, now) // 1000, _RECENT_SAMPLES)
 
     def overdue(self, index: int, now: int) -> int:
         """Return the time that a kind's overdue requests have taken lately."""
@@ -83,11 +101,10 @@ class Costs:
         return count and max(now - self.counts.count(mark + 1) // count * _MILLISECOND, 0)
 
     def is_overdue(self, wall: int, usual: int) -> bool:
-        return wall > self.slow and wall > _SLOWED_TIMES * usual > 0
+        return wall > self.slow and self.is_far_over(wall, usual)
 
-    def are_late(self, request: Request) -> bool:
-        """Have those of its kind that are in flight already taken far longer than usual?"""
-        return request.kind_age > _SLOWED_TIMES * request.usual
+    def is_far_over(self, wall: int, usual: int) -> bool:
+        return wall > _SLOWED_TIMES * usual > 0
 
     def is_long(self, request: Request, now: int) -> bool:
         """Is it of a kind that is long by nature, like a long poll, a stream or a download?"""
@@ -137,14 +154,21 @@ class Costs:
 
     def learn(self, request: Request, wall: int, cpu: int, now: int) -> None:
         """Take a request's times. `cpu` is -1 unless it is a sample."""
+        index, lately = request.kind_record, self.lately
         if self.is_overdue(wall, request.usual):
-            self.price(request, now)
-            overdue = self.overdue(self.index, now)
+            overdue = self.overdue(index, now)
             if not self.is_slowed(2 * overdue):
-                self.extras.set(self.index, _SLOWED_SINCE, now)
-            self.extras.set(self.index, _OVERDUE, overdue + wall)
-            self.extras.set(self.index, _OVERDUE_AT, now)
+                self.extras.set(index, _SLOWED_SINCE, now)
+            self.extras.set(index, _OVERDUE, overdue + wall)
+            self.extras.set(index, _OVERDUE_AT, now)
+        lately.set(index, _FINISHED, self.finished(index, now) + 1000)
+        lately.set(index, _FINISHED_AT, now)
+        weight = self.weight(index, now)
+        if request.rank != _UNKNOWN and not request.is_heavy and request.usual:
+            cost = lately.get(index, _LIGHT_COST) or request.usual
+            lately.set(index, _LIGHT_COST, averaged(cost, wall, weight))
         if cpu < 0:
+            self.records.set(index, _COST, averaged(self.records.get(index, _COST), wall, weight))
             return
         # Wider kinds learn only from paths that are new.
         is_known = self.add_sample(request, request.kind.exact, wall, cpu, now) > 1
@@ -162,11 +186,12 @@ class Costs:
         usual = extras.get(index, _USUAL) or cost
         # A kind's first request may load code and fill caches, and then the second replaces it.
         weight = 1 if samples == 2 and 2 * wall < cost else samples
-        records.set(index, _COST, averaged(cost, wall, min(weight, _RECENT_SAMPLES)))
+        records.set(index, _COST, averaged(cost, wall, min(weight, self.weight(index, now))))
         cpu = averaged(records.get(index, _CPU), cpu, min(weight, _RECENT_SAMPLES))
         records.set(index, _CPU, cpu)
+        # An outlier belongs to the usual cost, unless it may be the start of trouble.
         if self.is_overdue(wall, usual):
-            wall = _SLOWED_TIMES * usual
+            wall = min(wall, _SLOWED_TIMES * max(usual, self.slow * request.left_room))
         if request.in_calm or weight == 1:
             extras.set(index, _USUAL, averaged(usual, wall, min(weight, _USUAL_SAMPLES)))
         if samples == _LABELLED_AT:
@@ -196,6 +221,7 @@ class Costs:
                 chosen, least = index, claim
         self.records.clear(chosen)
         self.extras.clear(chosen)
+        self.lately.clear(chosen)
         self.records.set(chosen, _MARK, mark)
         self.records.set(chosen, _SAMPLED_AT, now)
         return chosen

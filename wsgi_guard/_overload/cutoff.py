@@ -23,9 +23,10 @@ _QUIET_BELOW, _CHEAP_BELOW = 1, 2  # steps of a kind's demand
 _LIGHT = 3  # what the light clients ask for
 _IS_OPEN = 4  # whether more are let in
 _ENTERED = 5  # what those who were let in from the line asked for then
-_HEAD = 6  # tickets younger than this wait for older ones
-_LIGHT_SHARE = 7  # the percentage of the latest requests that came from light clients
-_UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND = range(8, 11)
+_ENTERED_BEFORE = 6  # a moving average of that
+_HEAD = 7  # tickets younger than this wait for older ones
+_LIGHT_SHARE = 8  # the percentage of the latest requests that came from light clients
+_UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND = range(9, 12)
 
 _ANY_WAIT, _IF_ROOM, _NOT_NOW, _HEAVY, _UNKNOWN = ANY_WAIT, IF_ROOM, NOT_NOW, HEAVY, UNKNOWN
 _BEGAN_AT, _MEMORY, _SILENCE, _SECOND = shared.BEGAN_AT, shared.MEMORY, shared.SILENCE, SECOND
@@ -58,7 +59,8 @@ class Cutoff:
     def place(self, request: Request) -> int:
         """Count what the request asks for, and return how long it may have waited."""
         state, level, is_in = self.state, request.level, request.rank != _UNKNOWN
-        state.add(_WINDOW_DEMAND, request.share)
+        if is_in or not request.has_ticket:  # a retry from the line asks for nothing new
+            state.add(_WINDOW_DEMAND, request.share)
         is_light = is_in and not request.is_heavy
         state.set(_LIGHT_SHARE, averaged(state.get(_LIGHT_SHARE), 100 * is_light, _SAMPLES))
         if is_in:
@@ -120,12 +122,16 @@ class Cutoff:
         head = max(decayed(state.get(_HEAD), elapsed, _HEAD_MEMORY) - elapsed, 0)
         entered = decayed(state.get(_ENTERED), elapsed, _MEMORY)
         unseen = decayed(_UNSEEN, now - self.fields.get(_BEGAN_AT), _MEMORY)
-        # Those who enter will ask for more, so they count twice once the host is nearly full.
-        has_room = inside + unseen + entered < max(_FULL, _FITS - entered)
+        rise = decayed(entered - state.get(_ENTERED_BEFORE), elapsed, _MEMORY)
+        # Those who enter will ask for more, so they count twice. But while they enter at a steady
+        # rate, `inside` shows what they go on to ask, and then only a rise counts twice.
+        is_steady = inside + unseen + 2 * max(rise, 0) < _FULL
+        has_room = inside + unseen + (entered if is_steady else 2 * entered) < _FITS
         is_crawled = light + unseen + entered < _FULL or inside > _CRAWLED
         state.set(_IS_OPEN, has_room or (is_crawled and entered < _FOR_THE_LINE))
         state.set(_HEAD, head)
         state.set(_ENTERED, entered)
+        state.set(_ENTERED_BEFORE, entered - rise)
         state.set(_LIGHT, light + unseen)
 
     def threads_for_slow_kind(self, threads: int) -> int:
@@ -141,9 +147,13 @@ class Cutoff:
         self.state.set(_WINDOW_DEMAND, 0)
 
     def all_fits(self, now: int) -> bool:
-        """Could the host have served all that was asked lately? Shedding hides that in the wait."""
+        """Is the line short, and could the host have served all that was asked lately?
+
+        The wait cannot tell, since shedding keeps it short.
+        """
         elapsed, demand = now - self.state.get(_WINDOW_AT), self.state.get(_WINDOW_DEMAND)
         if elapsed < _WINDOW:
             return False
         self.prolong(now)
-        return elapsed > _SILENCE or demand / float(elapsed) < _FITS / float(_MEMORY)
+        fits = demand / float(elapsed) < _FITS / float(_MEMORY)
+        return elapsed > _SILENCE or (fits and self.state.get(_HEAD) < _WINDOW)

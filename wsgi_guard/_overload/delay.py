@@ -17,18 +17,19 @@ from wsgi_guard._store.table import Table
 
 _TAKEN_AT = 0  # when a worker last took a request
 _MEAN_COST, _MEAN_CPU = 1, 2
-_STRANGERS = 3  # per mille of the requests: from an unknown client, or one that has just asked
-_CALM_STRANGERS, _CALM_OTHERS = 4, 5  # of those that met no queue; both grow from 0 on a new host
-_CIRCLING = 6  # per mille of the requests: from a client that waits for each answer
-_CLEAR_AT = 7  # when there last was no queue
-_SEEN_AT = 8  # when there last was none, or a reading showed it
-_EXCESS_SINCE = 9  # when it last was no longer than what is excused
-_LONG_SINCE = 10  # when the wait for that excess last was tolerable
+_TYPICAL_COST = 3  # in calm: see `note_finished`
+_STRANGERS = 4  # per mille of the requests: from an unknown client, or one that has just asked
+_CALM_STRANGERS, _CALM_OTHERS = 5, 6  # of those that met no queue; both grow from 0 on a new host
+_CIRCLING = 7  # per mille of the requests: from a client that waits for each answer
+_CLEAR_AT = 8  # when there last was no queue
+_SEEN_AT = 9  # when there last was none, or a reading showed it
+_EXCESS_SINCE = 10  # when it last was no longer than what is excused
+_LONG_SINCE = 11  # when the wait for that excess last was tolerable
 # The rest are 0 while there is no queue.
-_TAKEN, _WAITING, _IS_SEEN, _DELAY = range(11, 15)
-_STALL, _EXCUSED, _EXCUSED_UNTIL = 15, 16, 17  # a stall's length, and the requests that it has left
-_CAME = 18  # how many requests had come to the queue in all when it was last counted
-_PAGE_SIZE, _PAGE_ENDS = 19, 20  # how many a page may have, and when they should be served
+_TAKEN, _WAITING, _IS_SEEN, _DELAY = range(12, 16)
+_STALL, _EXCUSED, _EXCUSED_UNTIL = 16, 17, 18  # a stall's length, and the requests that it has left
+_CAME = 19  # how many requests had come to the queue in all when it was last counted
+_PAGE_SIZE, _PAGE_ENDS = 20, 21  # how many a page may have, and when they should be served
 
 _WAIT, _SILENCE, _UNKNOWN = WAIT, SILENCE, UNKNOWN
 _BURST = 5 * SECOND // 2  # plus the tolerated wait, in which a burst may clear
@@ -43,6 +44,7 @@ _ASSETS = 340  # likewise, for 300 assets
 _AT_ONCE = 4  # a page takes this many times longer to serve than to arrive; a small flood does not
 _LEAST_SHARE = 500_000  # refusing requests that are served faster than this would save nothing
 _CALM = 32  # requests, of which the first of a flood must be few
+_TYPICAL_OF = 10 * SECOND  # of work, so that no one slow request decides what is typical
 _RECENT = 16  # requests, which make a mean
 
 
@@ -78,8 +80,10 @@ class Delay:
         pause = now - state.get(_TAKEN_AT) if state.get(_TAKEN_AT) else _SILENCE  # a warm-up
         state.set(_TAKEN_AT, now)
         stranger = 1000 if request.rank == _UNKNOWN or request.is_circling else 0
-        self.average(_MEAN_COST, min(request.usual, self.patience), _RECENT)
-        self.average(_MEAN_CPU, request.cpu, _RECENT)
+        # A few requests say little of a long queue, and those from before it say nothing.
+        like_the_queue = max(min(self.waiting(), state.get(_TAKEN)), _RECENT)
+        self.average(_MEAN_COST, min(request.usual, self.patience), like_the_queue)
+        self.average(_MEAN_CPU, request.cpu, like_the_queue)
         self.average(_STRANGERS, stranger, _RECENT)
         if idle_time > self.only_seems_idle():
             self.average(_CALM_STRANGERS, stranger, _CALM)
@@ -98,6 +102,16 @@ class Delay:
             state.set(_EXCUSED, state.get(_STALL) // self.share())
             state.set(_EXCUSED_UNTIL, now + min(pause, _SILENCE) * _STALL_CLEARS)
             state.set(_EXCESS_SINCE, now + self.tolerated)  # by when the queue has been counted
+
+    def note_finished(self, wall: int) -> None:
+        """Learn the mean cost in calm, with each request weighted by its time.
+
+        That is what the waits that come by chance grow with. The plain mean would have them shrink
+        with each cached page and static file.
+        """
+        wall = min(wall, self.load.slow)
+        step = (wall - self.state.get(_TYPICAL_COST)) * (wall / float(_TYPICAL_OF))
+        self.state.add(_TYPICAL_COST, int(step))
 
     def only_seems_idle(self) -> int:
         """Return for how long a busy machine may keep a worker from the queue that was read."""
@@ -198,7 +212,8 @@ class Delay:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
         percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)
-        return self.excess() > max(chance * share * percent // 100, self.tolerated)
+        typical = max(share, self.load.share_of(state.get(_TYPICAL_COST), 0) * 4 // 5)
+        return self.excess() > max(chance * typical * percent // 100, self.tolerated)
 
     def is_surge(self) -> bool:
         """Have strangers suddenly crowded out the others?"""

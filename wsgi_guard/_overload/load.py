@@ -94,6 +94,11 @@ class Load:
             return self.greenlets or self.records.get(own, _IN_FLIGHT) + 1 < self.own_threads
         return self.others_free > 0 or self.processes == 1
 
+    def has_two_free(self, now: int) -> bool:
+        """Is a thread free besides the one that has just finished?"""
+        self.measure(now)
+        return self.in_flight + 1 < self.threads
+
     def is_crowded(self, request: Request) -> bool:
         """Would the request only wait for the GIL, and make those in flight wait for it?"""
         cpu = self.records.get(self.workers.own, _CPU)

@@ -174,7 +174,7 @@ class Overload:
         cutoff, dry_run = self.shedder.cutoff, self.shedder.dry_run
         expected = cutoff.expected_wait(request)
         retry_after = min(max(expected // 2, 1), _LONGEST_RETRY)
-        if request.rank != _UNKNOWN or request.slowed_since:
+        if request.rank != _UNKNOWN:
             expected, retry_after = 0, _SLOW_RETRY
         cookie = ""
         if not (dry_run or request.has_pass):

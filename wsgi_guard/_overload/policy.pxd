@@ -7,7 +7,7 @@ from wsgi_guard._overload.load cimport Load
 from wsgi_guard._overload.pool cimport Pool
 from wsgi_guard._overload.request cimport Request
 
-cdef long long _KNOWN, _ANY_WAIT, _IF_ROOM
+cdef long long _KNOWN, _UNKNOWN, _ANY_WAIT, _IF_ROOM
 
 @cython.final
 cdef class Policy:
@@ -22,6 +22,7 @@ cdef class Policy:
     cdef bint fits(self, Request request, long long delay, long long longest) noexcept
     cdef bint is_invited(self, Request request, long long now) noexcept
     cdef bint takes_too_many(self, Request request, long long longest) noexcept
+    cdef bint has_slowed_for_all(self, Request request) noexcept
     cdef bint has_room(self, Request request) noexcept
     cdef bint should_hold(self, Request request, long long now) noexcept
     cdef bint holds_for_cause(self) noexcept

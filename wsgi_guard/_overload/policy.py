@@ -7,9 +7,9 @@ from wsgi_guard._overload.cutoff import ANY_WAIT, IF_ROOM, Cutoff
 from wsgi_guard._overload.delay import Delay
 from wsgi_guard._overload.load import Load
 from wsgi_guard._overload.pool import Pool
-from wsgi_guard._overload.request import KNOWN, Request
+from wsgi_guard._overload.request import KNOWN, UNKNOWN, Request
 
-_KNOWN, _ANY_WAIT, _IF_ROOM = KNOWN, ANY_WAIT, IF_ROOM
+_KNOWN, _UNKNOWN, _ANY_WAIT, _IF_ROOM = KNOWN, UNKNOWN, ANY_WAIT, IF_ROOM
 
 
 class Policy:
@@ -61,11 +61,19 @@ class Policy:
             return False
         if self.load.greenlets and self.load.has_room(request) and request.wait <= self.load.brief:
             return False
-        if longest == _ANY_WAIT and not request.slowed_since:
-            return request.kind_in_flight >= threads - 1
+        if longest == _ANY_WAIT and not self.has_slowed_for_all(request):
+            return request.usual > self.load.slow and request.kind_in_flight >= threads - 1
         if request.wait > self.tolerated:
             return request.kind_in_flight > 0
-        return request.kind_in_flight >= self.cutoff.threads_for_slow_kind(threads)
+        # A flood takes each thread that comes free, so a newcomer whose turn it is gets one more.
+        is_in_line = request.has_ticket and request.rank == _UNKNOWN
+        has_turn = is_in_line and longest > _IF_ROOM and request.slowed_since != 0
+        return request.kind_in_flight >= self.cutoff.threads_for_slow_kind(threads) + has_turn
+
+    def has_slowed_for_all(self, request: Request) -> bool:
+        """Is the kind slow for the light clients too, and not only for those who flood it?"""
+        cost = request.light_cost
+        return 2 * cost > self.tolerated and self.costs.is_far_over(cost, request.usual)
 
     def has_room(self, request: Request) -> bool:
         if 0 < self.pool.limit() <= self.load.in_flight:
@@ -97,13 +105,13 @@ class Policy:
         return self.pool.limit() > 0 or self.load.burning > 0
 
     def is_hogged(self, request: Request, now: int) -> bool:
-        """Does a kind that has slowed hold half the workers?
+        """Would a kind that has slowed hold half the workers with this request?
 
         A few slow requests meet by chance on any site. After a stall, all end together.
         """
         return (
             request.slowed_since != 0
             and now - request.slowed_since > 2 * request.usual + self.load.brief
-            and self.costs.are_late(request)
-            and 0 < self.load.threads // 2 <= request.kind_in_flight
+            and self.costs.is_far_over(request.kind_age, request.usual)
+            and 0 < self.load.threads // 2 <= request.kind_in_flight + 1
         )

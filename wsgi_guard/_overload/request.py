@@ -33,8 +33,10 @@ class Request:
         # Of its kind.
         self.has_body = False
         self.is_asset = False
+        self.kind_record = 0  # the index of the record that priced it
         self.usual = 0  # how long it takes in calm
         self.cost = 0  # how long it takes now
+        self.light_cost = 0  # and for the light clients that are in
         self.cpu = 0
         self.feared = 0  # the usual cost, or a long one if its path is new
         self.share = 0  # how long all the workers together need for it
@@ -55,6 +57,7 @@ class Request:
         self.started_at = 0
         self.unproven = 0  # what it added to the work that may wait for a pool
         self.in_calm = False  # it started with no queue in sight
+        self.left_room = False  # it was slow, but another thread was free when it ended
         self.under_limit = False  # it started with no more in flight than the pool allows
         self.cpu_at = 0  # the thread's CPU time at its start, or 0 if that is not measured
         self.finished_before = 0  # how many requests the process had finished by then

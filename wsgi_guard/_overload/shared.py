@@ -41,6 +41,7 @@ _FILES = {
         "cutoff": (1, 16),
         "levels": (LEVELS, 1),
         "demand": (48, 1),
+        "lately": (KINDS, 3),
     },
 }
 

@@ -14,7 +14,7 @@ from wsgi_guard._store.lock cimport Lock
 from wsgi_guard._store.workers cimport Workers
 
 cdef long long _ADMIT, _SHED, _HOLD, _GRANTED, _KNOWN, _SAMPLED_AT, _BEGAN_AT, _WAIT, _MEMORY
-cdef long long _SHED_COUNTS, _COSTLY, _BODY_WEIGHT, _PROBE_COST
+cdef long long _SHED_COUNTS, _COSTLY, _BODY_WEIGHT, _PROBE_COST, _UNKNOWN
 
 @cython.final
 cdef class Shedder:
@@ -36,6 +36,7 @@ cdef class Shedder:
     cdef count_refused(self)
     cdef bint arrive(self, Request request) except -1
     cdef price(self, Request request, long long now)
+    cdef void charge(self, Request request, long long cost) noexcept
     cdef take_turn_to_sample(self, Request request, long long now)
     cdef bint wants_length(self, Request request) except -1
     cdef note_length(self, long long backlog, long long accepted, long long took)

@@ -15,14 +15,14 @@ from wsgi_guard._overload.cutoff import Cutoff
 from wsgi_guard._overload.delay import Delay
 from wsgi_guard._overload.load import Load
 from wsgi_guard._overload.policy import Policy
-from wsgi_guard._overload.request import GRANTED, KNOWN, Request
+from wsgi_guard._overload.request import GRANTED, KNOWN, UNKNOWN, Request
 from wsgi_guard._store.in_flight import InFlight
 from wsgi_guard._store.table import Table
 
 ADMIT, SHED, HOLD = range(3)
 
 _ADMIT, _SHED, _HOLD = ADMIT, SHED, HOLD
-_GRANTED, _KNOWN = GRANTED, KNOWN
+_GRANTED, _KNOWN, _UNKNOWN = GRANTED, KNOWN, UNKNOWN
 _SAMPLED_AT, _BEGAN_AT, _WAIT = shared.SAMPLED_AT, shared.BEGAN_AT, shared.WAIT
 _MEMORY, _SHED_COUNTS = shared.MEMORY, shared.SHED
 _COSTLY = SECOND // 10  # a kind's cost counts up to here, or a crowd's quicker pages seem quiet
@@ -94,7 +94,10 @@ class Shedder:
     def price(self, request: Request, now: int) -> None:
         self.costs.threads = self.load.threads
         self.costs.price(request, now)
-        request.share = self.load.share_of(min(request.usual, self.delay.patience), request.cpu)
+        self.charge(request, request.usual)
+
+    def charge(self, request: Request, cost: int) -> None:
+        request.share = self.load.share_of(min(cost, self.delay.patience), request.cpu)
 
     def take_turn_to_sample(self, request: Request, now: int) -> None:
         request.samples = not 0 <= now - self.fields.get(_SAMPLED_AT) < self.load.brief
@@ -203,9 +206,13 @@ class Shedder:
 
     def admits(self, request: Request, now: int) -> bool:
         """Count what a request asks for during an overload, and judge it."""
-        if not (request.slowed_since or self.pool.limit()):
-            request.share = self.load.share_of(min(request.cost, self.delay.patience), request.cpu)
+        # A slowed kind and a pool have limits of their own, so their clients pay the usual cost.
+        pays_usual = request.slowed_since or self.pool.limit()
+        if not pays_usual:
+            self.charge(request, request.light_cost)
         self.clients.identify(request, self.delay.share(), now)
+        if not pays_usual and request.rank == _UNKNOWN:
+            self.charge(request, request.cost)
         self.count_kind(request, now)
         # A long queue whose wait is short is a wave of retries, which are soon turned away.
         queued = min(self.delay.value(), 2 * request.wait) if request.wait > self.tolerated else 0
@@ -269,6 +276,9 @@ class Shedder:
                 self.tell_pool(request, wall, is_sample, now)
             if locked and is_sample:
                 request.in_calm &= not (request.overloaded or self.pool.is_forming())
+                if request.in_calm:
+                    self.delay.note_finished(wall)
+                request.left_room = wall > self.load.slow and self.load.has_two_free(now)
                 self.costs.learn(request, wall, min(cpu, wall), now)
             return wall
         finally:
