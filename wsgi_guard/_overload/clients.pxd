@@ -19,7 +19,7 @@ cdef class Clients:
     cdef long long rank(
         self, Request request, unsigned long long key_id, long long charge, long long now,
     ) noexcept
-    cdef identify(self, Request request, long long mean_share, long long now)
+    cdef identify(self, Request request, long long page_share, long long now)
     cdef long long level_of(self, Request request, long long heavy) noexcept
     cdef void note_calm(self, Request request) noexcept
     cdef void let_in(

@@ -88,7 +88,7 @@ class Clients:
             request.rank, request.since = rank, standing
         return index
 
-    def identify(self, request: Request, mean_share: int, now: int) -> None:
+    def identify(self, request: Request, page_share: int, now: int) -> None:
         """Rank a request by all that it holds. The cutoff is about to count its use."""
         index = self.find(request.holder, now) if request.has_ticket else -1
         is_in = index >= 0 and self.records.get(index, _STANDING) > _INVITED
@@ -99,7 +99,7 @@ class Clients:
         if request.holder and request.holder != request.address:
             index = self.rank(request, request.holder, charge, now)
         usual = min(_TIMES_THE_USUAL * self.order.get(_USUAL_USE), _ALWAYS_HEAVY)
-        heavy = max(_FEW_CLICKS * mean_share, usual)
+        heavy = max(_FEW_CLICKS * page_share, usual)
         # A bot's use varies by chance, so one that has sunk rises only at half of that.
         request.is_heavy = request.used * (1 + (request.counted_at >= _HEAVY)) >= heavy
         if request.rank != _UNKNOWN:

@@ -21,6 +21,7 @@ cdef class Delay:
     cdef bint is_seen(self) noexcept
     cdef long long waiting(self) noexcept
     cdef long long share(self) noexcept
+    cdef long long page_share(self) noexcept
     @cython.locals(stranger=cython.longlong, waits=cython.bint)
     cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
     cdef void note_finished(self, long long wall) noexcept

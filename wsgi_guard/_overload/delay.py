@@ -74,6 +74,10 @@ class Delay:
         """Return how long all the workers together need for a request."""
         return self.load.share_of(self.state.get(_MEAN_COST), self.state.get(_MEAN_CPU)) + 1
 
+    def page_share(self) -> int:
+        """Likewise for a typical page, which no number of static files makes seem cheap."""
+        return max(self.share(), self.load.share_of(self.state.get(_TYPICAL_COST), 0) * 4 // 5)
+
     def note_taken(self, request: Request, idle_time: int, now: int) -> None:
         """Count a request out of the queue. `idle_time` is how long its worker had been idle."""
         state = self.state
@@ -212,8 +216,7 @@ class Delay:
             return False
         chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
         percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)
-        typical = max(share, self.load.share_of(state.get(_TYPICAL_COST), 0) * 4 // 5)
-        return self.excess() > max(chance * typical * percent // 100, self.tolerated)
+        return self.excess() > max(chance * self.page_share() * percent // 100, self.tolerated)
 
     def is_surge(self) -> bool:
         """Have strangers suddenly crowded out the others?"""

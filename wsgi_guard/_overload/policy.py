@@ -42,9 +42,9 @@ class Policy:
     def fits(self, request: Request, delay: int, longest: int) -> bool:
         if longest <= _IF_ROOM:
             return longest == _IF_ROOM and self.has_room(request)
-        if longest != _ANY_WAIT and 0 < 2 * self.pool.limit() < self.load.in_flight:
-            return False
-        return delay <= longest
+        # The wait for a pool is yet to come, and counts twice as its size is not known exactly.
+        queued = self.load.in_flight - self.pool.limit() if self.pool.limit() else 0
+        return max(delay, 2 * queued * self.delay.share()) <= longest
 
     def is_invited(self, request: Request, now: int) -> bool:
         if not request.invitation or request.is_heavy:

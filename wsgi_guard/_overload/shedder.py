@@ -210,7 +210,7 @@ class Shedder:
         pays_usual = request.slowed_since or self.pool.limit()
         if not pays_usual:
             self.charge(request, request.light_cost)
-        self.clients.identify(request, self.delay.share(), now)
+        self.clients.identify(request, self.delay.page_share(), now)
         if not pays_usual and request.rank == _UNKNOWN:
             self.charge(request, request.cost)
         self.count_kind(request, now)
