@@ -603,8 +603,7 @@ class TestNothingIsRefused:
         assert share(play(traffic, Site(1)), Scene.refused) == 0
 
     def test_when_one_request_in_ten_misses_the_cache(self):
-        traffic = partial(scenes.cache_misses, seconds=200)
-        assert share(play(traffic, seeds=6), Scene.refused) == 0
+        assert share(play(scenes.cache_misses, seeds=24), Scene.refused) == 0
 
     @pytest.mark.parametrize(("site", "tabs"), [(GEVENT, 200), (Site(2, 32), 40)])
     def test_beside_long_polls_that_end_when_there_is_news(self, site, tabs):

@@ -206,7 +206,8 @@ class Delay:
         """Does an overload begin? A page that has slowed and hogs the workers has no excuse."""
         state, share = self.state, self.share()
         if is_hogged:
-            return self.value() > max(self.patience - self.stood(now), self.tolerated)
+            by_chance = 2 * state.get(_TYPICAL_COST)  # slow requests meet where they are usual
+            return self.value() > max(self.patience - self.stood(now), self.tolerated, by_chance)
         excused = state.get(_EXCUSED)
         stood = now - max(state.get(_EXCESS_SINCE), state.get(_PAGE_ENDS))
         to_come = max(self.waiting() - excused, 0) * share * 100 // (100 + _ERROR)
