@@ -27,6 +27,7 @@ SIDE_BY_SIDE = 6  # rows whose views only sleep
 UNIX = "unix", "namespace"
 LIMIT_REQ = "limit_req_zone $binary_remote_addr zone=clients:10m rate=120r/m;"
 ROTATE = """
+math.randomseed(os.time()) -- or each run has the same addresses, and some have been let in
 request = function()
   local client = string.format("11.%d.%d.%d", math.random(255), math.random(255), math.random(255))
   return wrk.format("GET", "/search", {["X-Forwarded-For"] = client, ["Accept"] = "text/html"})
