@@ -154,6 +154,8 @@ class Host:
 
     def serve(self, process, visit, headers, script):
         (process.burn if self.site.burns else self.sleep)(self.site.pause)
+        if self.site.delayed and self.random.random() < self.site.delayed:
+            self.sleep(0.02)
         options = {"peer": visit.client.address, "headers": headers, "body": visit.body()}
         environ = make_environ(visit.target, visit.method, SERVER_SOFTWARE="a server", **options)
         if self.site.sees in ("all", "wait", "zeros"):

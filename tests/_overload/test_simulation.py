@@ -130,6 +130,17 @@ class TestEarlierVisitorsAreServed:
     def test_when_one_page_slows(self, case, site):
         assert share(play(case, site, seeds=8)) >= 0.95
 
+    def test_when_a_page_that_they_read_hangs_during_a_crawl(self):
+        def traffic(scene):
+            scenes.crawl(scene, 2)
+            readers = [Client() for _ in range(6)]
+            for number, reader in enumerate(readers):
+                times = [number / 2, number / 2 + 3]
+                scene.send("rates", times, lambda r=reader: r, lambda: ("/rates", 0.1))
+            scene.send("rates", range(START + 4, END, 2), (readers * 2).pop, lambda: ("/rates", 30))
+
+        assert share(play(traffic, Site(4), share=0.15), Scene.share_served, "visitors", 3) >= 0.95
+
     def test_while_a_long_line_keeps_the_workers_busy(self):
         played = play(partial(scenes.patient_crawl, times=3), seeds=2)
         assert share(played) >= 0.98
@@ -252,10 +263,12 @@ class TestEarlierVisitorsAreServed:
 
         assert share(play(traffic)) >= 0.9
 
-    def test_where_the_sockets_tell_nothing_and_the_machine_is_busy(self):
-        [scene] = play(crawl(5), Site(sees="nothing", pause=0.002))
-        scene.measured_from += 1
-        assert share([scene]) >= 0.99
+    @named({"always": {"pause": 0.002}, "now and then": {"delayed": 0.03}})
+    def test_where_the_sockets_tell_nothing_and_the_machine_is_busy(self, case):
+        played = play(crawl(5), Site(sees="nothing", **case), seeds=4)
+        for scene in played:
+            scene.measured_from += 1
+        assert share(played) >= 0.99
 
     def test_where_the_sockets_tell_nothing_and_the_pages_are_quick(self):
         def traffic(scene):

@@ -24,6 +24,7 @@ class Site:
     burns: bool = False  # the views use the CPU, on two cores
     passes: bool = False
     counting: float = 0  # the CPU time that asking for the queue's length takes
+    delayed: float = 0  # the share of requests that a busy machine hands over 20 ms late
     pause: float = 0.0003  # what the server spends on any request, and all that a refusal costs
 
     @property

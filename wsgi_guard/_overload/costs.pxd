@@ -5,23 +5,22 @@ from wsgi_guard._store.fields cimport Records
 from wsgi_guard._store.in_flight cimport InFlight
 
 cdef long long _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL, _WIDTH
-cdef long long _USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT, _MEMORY, _MILLISECOND
+cdef long long _USUAL, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT, _MEMORY, _MILLISECOND
 cdef long long _BUCKET, _BUCKETS, _NEW_PATHS, _HALF_LIFE, _MAX_SAMPLES, _LABELLED_AT
-cdef long long _RECENT_SAMPLES, _USUAL_SAMPLES, _SLOWED_TIMES, _SLOWED_SHARE, _SEVERAL, _LONG_FOR
+cdef long long _RECENT_SAMPLES, _USUAL_SAMPLES, _SLOWED_TIMES, _SEVERAL, _LONG_FOR
 cdef long long _FEARED, _SAMPLE_EVERY, _LIGHT_COST, _FINISHED, _FINISHED_AT, _UNKNOWN
 
 @cython.final
 cdef class Costs:
     cdef Records records, extras, lately
     cdef InFlight counts
-    cdef long long slow, threads, index
+    cdef long long slow, index
     @cython.locals(is_new=cython.bint)
     cdef void price(self, Request request, long long now) noexcept
     cdef void price_in_flight(self, Request request, long long now) noexcept
     cdef long long finished(self, long long index, long long now) noexcept
     cdef long long weight(self, long long index, long long now) noexcept
-    cdef long long overdue(self, long long index, long long now) noexcept
-    cdef bint is_slowed(self, long long overdue) noexcept
+    cdef bint was_overdue(self, long long index, long long now) noexcept
     cdef long long mean_age(self, long long mark, long long now) noexcept
     cdef bint is_overdue(self, long long wall, long long usual) noexcept
     cdef bint is_far_over(self, long long wall, long long usual) noexcept

@@ -21,7 +21,7 @@ from wsgi_guard._store.table import Table
 _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL = range(9)
 _WIDTH = 16
 # Its records beside the table.
-_USUAL, _OVERDUE, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = range(5)
+_USUAL, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = 0, 2, 3, 4
 _LIGHT_COST, _FINISHED, _FINISHED_AT = range(3)  # in thousandths of a request, within the memory
 
 _MEMORY, _MILLISECOND, _UNKNOWN = MEMORY, MILLISECOND, UNKNOWN
@@ -34,7 +34,6 @@ _LABELLED_AT = 3  # samples, so that a path with a one-time token in it is never
 _RECENT_SAMPLES = 8  # that make the cost now, so that one outlier does not
 _USUAL_SAMPLES = 32  # that make the usual cost, so that it is not the first seconds of a flood
 _SLOWED_TIMES = 4  # the usual cost, which the mean of a healthy kind hardly ever reaches
-_SLOWED_SHARE = 8  # overdue requests must hold one thread in this many, which outliers do not
 _SEVERAL = 8  # requests, whose mean age one outlier does not decide
 _LONG_FOR = 60 * SECOND  # in which a kind that is long by nature shows it again
 _FEARED = SECOND // 4  # a path that nobody has asked for yet may be the slow one
@@ -49,7 +48,6 @@ class Costs:
         self.lately = shared_records(table, "lately")
         self.counts = counts
         self.slow = slow
-        self.threads = 1  # of the host
         self.index = 0  # of the record that `price` last used
 
     def price(self, request: Request, now: int) -> None:
@@ -75,9 +73,9 @@ class Costs:
         request.slowed_since = 0
         if not self.is_far_over(request.cost, request.usual):
             return
-        if self.is_slowed(self.overdue(index, now)):
+        if self.was_overdue(index, now):
             request.slowed_since = self.extras.get(index, _SLOWED_SINCE)
-        elif self.is_overdue(age, request.usual) and self.is_slowed(age * count):
+        elif self.is_overdue(age, request.usual):
             request.slowed_since = now
 
     def finished(self, index: int, now: int) -> int:
@@ -88,13 +86,8 @@ class Costs:
         """Return how many requests make a kind's cost now: all of late, if they are enough."""
         return max(self.finished(index, now) // 1000, _RECENT_SAMPLES)
 
-    def overdue(self, index: int, now: int) -> int:
-        """Return the time that a kind's overdue requests have taken lately."""
-        elapsed = now - self.extras.get(index, _OVERDUE_AT)
-        return decayed(self.extras.get(index, _OVERDUE), elapsed, _MEMORY)
-
-    def is_slowed(self, overdue: int) -> bool:
-        return overdue * _SLOWED_SHARE > self.threads * _MEMORY
+    def was_overdue(self, index: int, now: int) -> bool:
+        return now - self.extras.get(index, _OVERDUE_AT) < _MEMORY
 
     def mean_age(self, mark: int, now: int) -> int:
         count = self.counts.count(mark)
@@ -156,10 +149,8 @@ class Costs:
         """Take a request's times. `cpu` is -1 unless it is a sample."""
         index, lately = request.kind_record, self.lately
         if self.is_overdue(wall, request.usual):
-            overdue = self.overdue(index, now)
-            if not self.is_slowed(2 * overdue):
+            if not self.was_overdue(index, now):
                 self.extras.set(index, _SLOWED_SINCE, now)
-            self.extras.set(index, _OVERDUE, overdue + wall)
             self.extras.set(index, _OVERDUE_AT, now)
         lately.set(index, _FINISHED, self.finished(index, now) + 1000)
         lately.set(index, _FINISHED_AT, now)

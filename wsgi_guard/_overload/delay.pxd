@@ -9,7 +9,7 @@ cdef long long _CIRCLING, _CLEAR_AT, _SEEN_AT, _EXCESS_SINCE, _LONG_SINCE, _TAKE
 cdef long long _IS_SEEN, _DELAY, _STALL, _EXCUSED, _EXCUSED_UNTIL, _CAME, _PAGE_SIZE, _PAGE_ENDS
 cdef long long _WAIT, _SILENCE, _UNKNOWN, _BURST, _ERROR, _BY_CHANCE, _BY_CHANCE_FOR, _IN_A_SURGE
 cdef long long _SURGE, _STALL_CLEARS, _PAGE, _ASSETS, _AT_ONCE, _LEAST_SHARE, _CALM, _RECENT
-cdef long long _TYPICAL_COST, _TYPICAL_OF
+cdef long long _TYPICAL_COST, _TYPICAL_OF, _IDLE_WEIGHT
 
 @cython.final
 cdef class Delay:
@@ -25,7 +25,7 @@ cdef class Delay:
     @cython.locals(stranger=cython.longlong, waits=cython.bint)
     cdef void note_taken(self, Request request, long long idle_time, long long now) noexcept
     cdef void note_finished(self, long long wall) noexcept
-    cdef long long only_seems_idle(self) noexcept
+    cdef long long only_seems_idle(self, Request request, long long now) noexcept
     cdef void average(self, long long field, long long sample, long long weight) noexcept
     cdef void clear(self, long long now) noexcept
     cdef bint may_hide(self, long long now) noexcept

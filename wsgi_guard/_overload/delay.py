@@ -43,6 +43,7 @@ _PAGE = 100  # requests: 60 thumbnails that do not say what they are, and others
 _ASSETS = 340  # likewise, for 300 assets
 _AT_ONCE = 4  # a page takes this many times longer to serve than to arrive; a small flood does not
 _LEAST_SHARE = 500_000  # refusing requests that are served faster than this would save nothing
+_IDLE_WEIGHT = 30  # an idle moment makes up for this many busy ones, as a site at 80% has plenty
 _CALM = 32  # requests, of which the first of a flood must be few
 _TYPICAL_OF = 10 * SECOND  # of work, so that no one slow request decides what is typical
 _RECENT = 16  # requests, which make a mean
@@ -89,7 +90,7 @@ class Delay:
         self.average(_MEAN_COST, min(request.usual, self.patience), like_the_queue)
         self.average(_MEAN_CPU, request.cpu, like_the_queue)
         self.average(_STRANGERS, stranger, _RECENT)
-        if idle_time > self.only_seems_idle():
+        if idle_time > self.only_seems_idle(request, now):
             self.average(_CALM_STRANGERS, stranger, _CALM)
             self.average(_CALM_OTHERS, 1000 - stranger, _CALM)
             self.clear(now)
@@ -97,6 +98,10 @@ class Delay:
         if not state.get(_CLEAR_AT):
             self.clear(now)
         state.add(_TAKEN, 1)
+        if idle_time and not self.is_seen():
+            request.was_idle = False
+            for field in range(_CLEAR_AT, _TAKEN):
+                state.set(field, min(state.get(field) + idle_time * _IDLE_WEIGHT, now))
         # A socket that shows no queue is believed even of a client with several connections.
         waits = request.is_circling and (request.has_one_connection or self.waiting() == 0)
         self.average(_CIRCLING, 1000 if waits or not request.address else 0, _RECENT)
@@ -117,10 +122,13 @@ class Delay:
         step = (wall - self.state.get(_TYPICAL_COST)) * (wall / float(_TYPICAL_OF))
         self.state.add(_TYPICAL_COST, int(step))
 
-    def only_seems_idle(self) -> int:
-        """Return for how long a busy machine may keep a worker from the queue that was read."""
+    def only_seems_idle(self, request: Request, now: int) -> int:
+        """Return for how long a busy machine may keep a worker from the queue.
+
+        A queue that cannot be read is not gone after such a moment, but only seems to be younger.
+        """
         if not self.is_seen():
-            return 0
+            return 0 if request.overloaded else self.stood(now) // _IDLE_WEIGHT
         return self.tolerated if self.value() > self.patience else self.load.brief
 
     def average(self, field: int, sample: int, weight: int) -> None:
@@ -162,6 +170,8 @@ class Delay:
         elif request.was_idle:
             self.clear(now)
         delay = max(wait, self.waiting() * self.share(), 0)
+        if wait < 0 < self.waiting():  # Little's law gives the wait, whatever the pages cost now
+            delay = max(delay, self.stood(now) // state.get(_CAME) * self.waiting())
         # A few clients that each wait for their answer keep the workers busy, but make no queue.
         if self.may_hide(now) and (request.overloaded or 2 * state.get(_CIRCLING) < 1000):
             delay = max(delay, now - state.get(_SEEN_AT))

@@ -62,7 +62,8 @@ class Policy:
         if self.load.greenlets and self.load.has_room(request) and request.wait <= self.load.brief:
             return False
         if longest == _ANY_WAIT and not self.has_slowed_for_all(request):
-            return request.usual > self.load.slow and request.kind_in_flight >= threads - 1
+            is_slow = request.usual > self.load.slow or request.kind_age > self.delay.patience
+            return is_slow and request.kind_in_flight >= threads - 1
         if request.wait > self.tolerated:
             return request.kind_in_flight > 0
         # A flood takes each thread that comes free, so a newcomer whose turn it is gets one more.

@@ -92,7 +92,6 @@ class Shedder:
             self.lock.release()
 
     def price(self, request: Request, now: int) -> None:
-        self.costs.threads = self.load.threads
         self.costs.price(request, now)
         self.charge(request, request.usual)
 
