@@ -1,5 +1,5 @@
 """Floods a site on real servers over loopback: prints the tables of docs/floods.md, and draws
-docs/flood.svg. Name some rows to run only those. All of them take about eight minutes.
+docs/flood.svg. Name some rows to run only those. All of them take about eight minutes for a seed.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from scenes import START, Scene, Site
 from servers import ROOT, Gunicorn, Nginx, Server, free_port, program
 from uwsgi_server import uwsgi
 
-SIDE_BY_SIDE = 6  # rows whose views only sleep
+SIDE_BY_SIDE = 6  # runs that need little CPU
 UNIX = "unix", "namespace"
 LIMIT_REQ = "limit_req_zone $binary_remote_addr zone=clients:10m rate=120r/m;"
 ROTATE = """
@@ -85,6 +85,7 @@ FLOODS = {
     "waitress": Row("waitress", crawl(5), Site(1, 4, "waitress")),
     "uwsgi": Row("uWSGI", crawl(5), Site(server="uwsgi")),
     "granian": Row("granian", crawl(5), Site(server="granian")),
+    "granian-calm": Row("granian, with no flood", crawl(0.001), Site(server="granian")),
     "backlog": Row("`--backlog 8`", crawl(5), options=("--backlog", 8)),
     "h2c": Row("h2c, 4 x 2 threads", crawl(5), Site(threads=2), H2C),
     "namespace": Row(
@@ -185,42 +186,49 @@ def play(row, seed, app=None):
     return scene
 
 
-def of(counts):
-    return "{} of {}".format(*counts) if counts[1] else ""
-
-
 def measure(name, seed):
-    """Return a row of one of the two tables."""
-    row = (FLOODS | CALM)[name]
-    scene = play(row, seed)
+    """Return the figures of one run."""
+    scene = play((FLOODS | CALM)[name], seed)
     scene.measured_from += name in BLIND
-    if name in CALM:
-        return f"| {row.title} | {of(scene.refused())} |"
-    notes = {
-        "bursts": lambda: f"longest wait {scene.longest_wait():.1f} s",
-        **dict.fromkeys(
-            ["crowd", "people"], lambda: f"{of(scene.share_in_order())} pairs in order"
-        ),
-        "search": lambda: f"{of(scene.share_served('holders'))} searches with a pass",
-        "webhook": lambda: f"{of(scene.share_served('webhooks', 1.5))} webhooks within 1.5 s",
+    return {
+        "refused": scene.refused(),
+        "visitors": scene.share_served(),
+        "entered": scene.share_entered(),
+        "newcomers": scene.share_served("newcomers"),
+        "capacity": scene.capacity_used(),
+        "longest": scene.longest_wait() if name == "bursts" else 0,
+        "pairs in order": scene.share_in_order() if name in ("crowd", "people") else (0, 0),
+        "searches with a pass": scene.share_served("holders"),
+        "webhooks within 1.5 s": scene.share_served("webhooks", 1.5),
     }
-    cells = [scene.share_served(), scene.share_entered(), scene.share_served("newcomers")]
-    cells = [
-        row.title,
-        *map(of, cells),
-        f"{scene.capacity_used():.0%}",
-        notes.get(name.removesuffix("-cpu"), str)(),
-    ]
-    return f"| {' | '.join(cells)} |"
 
 
-def tables(names, seed):
+def line(name, runs):
+    """Return a row of one of the two tables."""
+
+    def total(figure):
+        good, count = map(sum, zip(*[run[figure] for run in runs], strict=True))
+        return f"{good:,} of {count:,}" if count else ""
+
+    if name in CALM:
+        return f"| {CALM[name].title} | {total('refused')} |"
+    others = "pairs in order", "searches with a pass", "webhooks within 1.5 s"
+    notes = [f"{total(figure)} {figure}" for figure in others if total(figure)]
+    if longest := max(run["longest"] for run in runs):
+        notes.append(f"longest wait {longest:.1f} s")
+    capacity = statistics.mean(run["capacity"] for run in runs)
+    cells = *map(total, ["visitors", "entered", "newcomers"]), f"{capacity:.0%}", ", ".join(notes)
+    return f"| {FLOODS[name].title} | {' | '.join(cells)} |"
+
+
+def tables(names, seeds):
     rows = {name: row for name, row in (FLOODS | CALM).items() if name in names}
-    alone = [name for name, row in rows.items() if row.site.burns]
+    alone = [name for name, row in rows.items() if row.site.burns or row.options == H2C]
     with ProcessPoolExecutor(SIDE_BY_SIDE) as pool:
         others = [name for name in rows if name not in alone]
-        lines = dict(zip(others, pool.map(measure, others, [seed] * len(others)), strict=True))
-    lines |= {name: measure(name, seed) for name in alone}
+        runs = {name: pool.map(partial(measure, name), seeds) for name in others}
+    runs |= {name: map(partial(measure, name), seeds) for name in alone}
+    lines = {name: line(name, list(runs[name])) for name in rows}
     for heading, table in [
         ("Flood | Earlier visitors | Newcomers in | Their next pages | Capacity | Also", FLOODS),
         ("Traffic | Refused", CALM),
@@ -263,12 +271,12 @@ def main():
     known = [*FLOODS, *CALM, *parts]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=" ".join(known))
-    parser.add_argument("--seed", type=int, default=1, help="of the traffic")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="a run for each")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(known):
         parser.error(f"there is no row {min(unknown)}: choose from {' '.join(known)}")
     names = options.rows or known
-    tables(names, options.seed)
+    tables(names, options.seeds)
     for name in filter(parts.__contains__, names):
         parts[name]()
 
