@@ -164,6 +164,7 @@ class Host:
             )
         answer = []
         body = process.guard(environ, lambda *arguments: answer.extend(arguments))
+        visit.page = b"".join(body)
         getattr(body, "close", list)()
         visit.answer(int(answer[0][:3]), answer[1], self.now)
         self.resume(script)

@@ -1,6 +1,8 @@
 """What visitors get in floods and false alarms, on a simulated host."""
 
 import random
+import re
+import statistics
 from functools import partial
 
 import pytest
@@ -98,6 +100,42 @@ class TestEarlierVisitorsAreServed:
             scene.send("office", scene.times(0.25, 0), lambda: office)
 
         assert share(play(traffic, seeds=2), Scene.share_served, "office") >= 0.95
+
+    def test_and_each_browser_of_an_office_that_comes_during_a_crawl(self):
+        def traffic(scene):
+            scene.visitors()
+            scene.send("flood", scene.times(5))
+            office = Client().address
+            for at in START + 4, START + 4.1, START + 6, START + 9, START + 9.1:
+                scene.scripts.append(scene.newcomer(at, 2, Client(office, cookies={})))
+
+        played = play(traffic, seeds=2)
+        assert share(played, Scene.share_entered) == 1
+        assert share(played, Scene.share_served, "newcomers") >= 0.9
+
+    def test_on_a_dashboard_that_asks_for_eight_panels_at_once(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = 36, 80
+            scene.visitors(0.2)
+            scene.send("flood", scene.times(5, 30))
+            for tab in [Client() for _ in range(4)]:
+                times = [*range(scene.random.randrange(10), 80, 10)] * 8
+                scene.send("panels", times, lambda tab=tab: tab, lambda: ("/panel/1", 0.2))
+
+        assert share(play(traffic, seeds=3), Scene.share_served, "panels", 2) >= 0.99
+
+    def test_on_a_page_that_hung_long_before_the_crawl(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = 103, 120
+            scene.visitors()
+            scene.send("flood", scene.times(5, 100))
+            buyers = [Client() for _ in range(6)] * 9
+            scene.send("before", range(12), buyers.pop, lambda: ("/cart", 0.1))
+            scene.send("before", [20, 21], buyers.pop, lambda: ("/cart", 30))
+            times = [100 + n / 2 for n in range(40)]
+            scene.send("carts", times, buyers.pop, lambda: ("/cart", 0.1))
+
+        assert share(play(traffic), Scene.share_served, "carts") >= 0.95
 
     def test_when_one_address_asks_for_half_the_site_beside_a_crawl(self):
         def traffic(scene):
@@ -438,6 +476,23 @@ def test_and_so_they_do_where_a_click_is_several_requests():
 
 
 @once
+def test_in_a_long_line_the_page_says_about_how_long():
+    def traffic(scene):
+        scene.end = 400
+        scene.visitors()
+        for at in scene.times(0.2, START, 120):
+            scene.scripts.append(scene.newcomer(at, 9, Client(cookies={})))
+
+    [scene] = play(traffic)
+    first_pages = {visit.at: visit.page for visit in scene.visits["arrivals"]}
+    errors = []
+    for came, entered in scene.entries[-100:]:
+        number, unit = re.search(rb"in about (\d+) (\w+)", first_pages[came]).groups()
+        errors.append(int(number) * {b"seconds": 1, b"minutes": 60}[unit] / (entered - came))
+    assert 0.6 < statistics.median(errors) < 1.5
+
+
+@once
 def test_a_long_line_keeps_its_tickets_from_lapsing():
     def traffic(scene):
         scene.end = 200
@@ -584,6 +639,27 @@ class TestNothingIsRefused:
                 scene.scripts.append(scene.newcomer(at, pages, Client(cookies={})))
 
         assert share(play(traffic, seeds=4), Scene.share_served, "arrivals", 60) == 1
+
+    def test_soon_after_a_flood_of_a_site_with_a_slow_report(self):
+        def traffic(scene):
+            scene.measured_from, scene.end = 70, 120
+            scene.visitors(0.2)
+            scene.send("flood", scene.times(5, 30, 40))
+            for at in poisson(scene.random, 0.3, 0, 120):
+                reader = scene.newcomer(at, 2, Client(cookies={}), lambda: ("/report", 2))
+                scene.scripts.append(reader)
+
+        assert share(play(traffic, seeds=4), Scene.share_served, "arrivals", 60) == 1
+
+    @pytest.mark.parametrize("until", [40, 99], ids=["for ten seconds", "for good"])
+    def test_soon_after_all_pages_have_become_slower_with_threads_to_spare(self, until):
+        def traffic(scene):
+            scenes.steady(scene, 0.1, 0.2, 80)
+            scene.measured_from = 55
+            for visit in scene.visits["visitors"] + scene.visits["strangers"]:
+                visit.seconds *= 3 if 30 <= visit.at < until else 1
+
+        assert share(play(traffic, Site(2, 8), 8), Scene.share_served, "strangers", 60) == 1
 
     def test_soon_after_a_flood(self):
         assert share(play(scenes.after_a_flood), Scene.refused) == 0

@@ -202,7 +202,14 @@ class TestTickets:
         site.get("/search", 0.4)  # the wait is read only from a trusted proxy
         pages = [site.search("unknown", peer=peer) for _ in range(100)]
         assert {page.status for page in pages} == {503}
-        assert site.search("unknown", cookie_of(pages[-1]), peer=peer).status == 200
+        for page in pages[-10:]:  # they are not one client's
+            site.crawl(2)
+            assert site.search("unknown", cookie_of(page), peer=peer).status == 200
+
+    def test_hosts_that_share_a_secret_honour_each_others(self):
+        work = {"path": None, "passes": "500/hour", "crawlers": {}}
+        one, other = [flooded(Clock(), proof_of_work=ProofOfWork(SECRET, **work)) for _ in range(2)]
+        assert other.search(NEWCOMER, cookie_of(one.search(NEWCOMER, BROWSER))).status == 200
 
     def test_two_hosts_behind_a_balancer_each_keep_their_own(self):
         hosts, jar = [flooded(Clock()), flooded(Clock())], []
@@ -338,8 +345,8 @@ def test_a_path_that_is_asked_for_once_or_twice_is_never_shown(clock):
 
 
 def test_a_client_that_is_in_no_line_is_told_to_wait_longer(site):
-    assert site.flood(20, 0.6, client=REGULAR)
-    assert site.get("/search", 0.6, REGULAR).headers["Retry-After"] == "5"
+    assert site.flood(20, 1.1, client=REGULAR)
+    assert site.get("/search", 1.1, REGULAR).headers["Retry-After"] == "5"
 
 
 def test_the_metrics_show_it(clock):

@@ -42,6 +42,7 @@ class Visit:
     status: int = 0  # 0 if no answer came
     latency: float = math.inf
     retry_after: int = 0
+    page: bytes = b""  # only the simulated host keeps it
 
     @property
     def end(self):

@@ -12,7 +12,7 @@ are in have a mean of their own.
 
 from wsgi_guard._config.rates import MILLISECOND, SECOND
 from wsgi_guard._overload.request import UNKNOWN, Request
-from wsgi_guard._overload.shared import KINDS, MEMORY, averaged, decayed, shared_records
+from wsgi_guard._overload.shared import KINDS, MEMORY, SILENCE, averaged, decayed, shared_records
 from wsgi_guard._store import in_flight, layout, workers
 from wsgi_guard._store.in_flight import InFlight
 from wsgi_guard._store.table import Table
@@ -24,7 +24,7 @@ _WIDTH = 16
 _USUAL, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = 0, 2, 3, 4
 _LIGHT_COST, _FINISHED, _FINISHED_AT = range(3)  # in thousandths of a request, within the memory
 
-_MEMORY, _MILLISECOND, _UNKNOWN = MEMORY, MILLISECOND, UNKNOWN
+_MEMORY, _MILLISECOND, _SILENCE, _UNKNOWN = MEMORY, MILLISECOND, SILENCE, UNKNOWN
 _BUCKET = 8
 _BUCKETS = KINDS // _BUCKET
 _NEW_PATHS = 1  # the mark of all paths that have no record; with a body it is the next odd one
@@ -58,8 +58,12 @@ class Costs:
         is_new = index < 0
         index = self.enter(_new_paths(request), now) if is_new else index
         self.index = request.kind_record = index
+        request.usual = self.extras.get(index, _USUAL) or self.records.get(index, _COST)
+        is_stale = now - self.lately.get(index, _FINISHED_AT) > _SILENCE
+        if is_stale and not self.counts.count(request.kind.exact):
+            self.records.set(index, _COST, request.usual)
+            self.lately.set(index, _LIGHT_COST, 0)
         request.cost = self.records.get(index, _COST)
-        request.usual = self.extras.get(index, _USUAL) or request.cost
         request.feared = max(request.usual, _FEARED) if is_new else request.usual
         request.cpu = self.records.get(index, _CPU)
 

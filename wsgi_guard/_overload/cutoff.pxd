@@ -24,6 +24,8 @@ cdef class Cutoff:
         self, long long inside, long long light, long long elapsed, long long now,
     ) noexcept
     cdef long long threads_for_slow_kind(self, long long threads) noexcept
+    cdef long long lasted(self) noexcept
+    cdef long long behind_head(self, Request request) noexcept
     cdef long long expected_wait(self, Request request) except? 0
     cdef void prolong(self, long long now) noexcept
     cdef bint all_fits(self, long long now) noexcept

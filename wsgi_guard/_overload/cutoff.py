@@ -69,7 +69,9 @@ class Cutoff:
                 self.by_level.add(request.counted_at, -request.counted)
             self.by_level.add(level, request.counted + request.share)
             if level < state.get(_CUTOFF) and (is_light or state.get(_CUTOFF) == _LEVELS):
-                return _ANY_WAIT if is_light else self.tolerated
+                # Once the sums show that all fit, a client may wait behind a burst of its own.
+                is_burst = request.used < 2 * self.tolerated and self.lasted() > _MEMORY
+                return _ANY_WAIT if is_light else self.tolerated * (1 + is_burst)
         step = step_of(request.kind_demand, _CHEAP // 10, 2)
         self.by_kind.add(step, request.share)
         is_cheap = request.usual < _CHEAP
@@ -138,9 +140,18 @@ class Cutoff:
         """Leave the other pages twice the threads that they keep busy, so that few of them wait."""
         return min(max(threads * (_MEMORY - 2 * self.state.get(_LIGHT)) // _MEMORY, 1), threads - 1)
 
-    def expected_wait(self, request: Request) -> int:
-        """Return about how many seconds a request that is shed has yet to wait in the line."""
+    def lasted(self) -> int:
+        return self.state.get(_UPDATED_AT) - self.fields.get(_BEGAN_AT)
+
+    def behind_head(self, request: Request) -> int:
+        """Return how many seconds after the head of the line a request's client came."""
         return max(self.state.get(_HEAD) - request.line_age, 0) // _SECOND
+
+    def expected_wait(self, request: Request) -> int:
+        """Return about how many seconds it has yet to wait, at the line's pace so far."""
+        lasted = max(self.lasted(), 1)
+        moved = max(lasted - self.state.get(_HEAD), lasted // 4, 1)  # at first it stands still
+        return int(self.behind_head(request) * (lasted / float(moved)))
 
     def prolong(self, now: int) -> None:
         self.state.set(_WINDOW_AT, now)

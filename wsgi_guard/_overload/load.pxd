@@ -21,6 +21,7 @@ cdef class Load:
     cdef long long idle_time(self, long long now) noexcept
     cdef long long share_of(self, long long wall, long long cpu) noexcept
     cdef bint has_room(self, Request request) noexcept
+    cdef bint is_under_limit(self, long long now) noexcept
     cdef bint has_two_free(self, long long now) noexcept
     cdef bint is_crowded(self, Request request) noexcept
     cdef void hold(self, long long step) noexcept

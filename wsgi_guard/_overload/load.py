@@ -94,6 +94,10 @@ class Load:
             return self.greenlets or self.records.get(own, _IN_FLIGHT) + 1 < self.own_threads
         return self.others_free > 0 or self.processes == 1
 
+    def is_under_limit(self, now: int) -> bool:
+        """Has it just been seen that no more are in flight than a pool's limit allows?"""
+        return self.measured_at == now and self.pool.limit() >= max(self.in_flight, 1)
+
     def has_two_free(self, now: int) -> bool:
         """Is a thread free besides the one that has just finished?"""
         self.measure(now)

@@ -173,7 +173,7 @@ class Overload:
     ) -> Response | None:
         cutoff, dry_run = self.shedder.cutoff, self.shedder.dry_run
         expected = cutoff.expected_wait(request)
-        retry_after = min(max(expected // 2, 1), _LONGEST_RETRY)
+        retry_after = min(max(cutoff.behind_head(request) // 2, 1), _LONGEST_RETRY)
         if request.rank != _UNKNOWN:
             expected, retry_after = 0, _SLOW_RETRY
         cookie = ""

@@ -33,7 +33,8 @@ class Policy:
         if request.exempt or self.is_invited(request, now):
             return True
         if self.takes_too_many(request, longest):
-            self.cutoff.prolong(now)
+            if request.slowed_since:  # its demand is counted at the usual cost, and seems to fit
+                self.cutoff.prolong(now)
             return False
         admitted = self.fits(request, delay, longest)
         self.cutoff.note_verdict(request, admitted)

@@ -23,9 +23,13 @@ _WINDOW_WALL = 6  # and what it took
 _FUTILE = 7  # by how many the requests that started under the limit were late all the same
 _UNPROVEN = 8  # see `is_surging`
 _UNPROVEN_AT = 9
+_FUTILE_AT = 10  # when a limit was last dropped because it did not help
+_SLOWER_BY = 11  # the lateness excused since then: twice its mean, for the longer pages
 
 _CLEAR_LEAD = 5  # one slow page among quick ones does not reach it
 _WINDOW = SECOND  # in which enough requests finish to tell the pool's size
+_RELEARN = 60 * SECOND  # in which pages that have all become slower get a new usual cost
+_STEP = 500  # by which a limit rises while nothing waits, since it caps what can be measured
 _SLOW_START = 2 * SECOND  # of usual work, which a small pool clears within the tolerated wait
 
 
@@ -74,7 +78,9 @@ class Pool:
         self.add_unproven(request.unproven, now)
 
     def finish(self, request: Request, wall: int, is_sample: bool, now: int) -> None:
-        state, lateness = self.state, max(wall - request.usual, 0)
+        state = self.state
+        excused = state.get(_SLOWER_BY) if now - state.get(_FUTILE_AT) < _RELEARN else 0
+        lateness = max(wall - request.usual - excused, 0)
         is_late = is_sample and 2 * (lateness - self.margin) > request.usual
         self.add_unproven(request.unproven * (-1 if is_late else -2), now)
         lead = state.get(_LATE_LEAD)
@@ -105,13 +111,18 @@ class Pool:
         state = self.state
         if request.under_limit:
             state.set(_FUTILE, max(state.get(_FUTILE) + (1 if is_late else -1), 0))
-        if state.get(_FUTILE) >= _CLEAR_LEAD or not (request.overloaded or state.get(_LATE_LEAD)):
+        if state.get(_FUTILE) >= _CLEAR_LEAD:
+            state.set(_FUTILE_AT, now)
+            state.set(_SLOWER_BY, 2 * state.get(_LATENESS))
+            self.forget()
+        elif not (request.overloaded or state.get(_LATE_LEAD)):
             self.forget()
         elif now - state.get(_WINDOW_AT) >= _WINDOW:
             size = averaged(state.get(_SIZE), self.delivered(now), 2)
             # While requests are on time, it may be only that too few came to fill the pool.
             is_full = 5 * state.get(_WINDOW_WALL) > 6 * state.get(_WINDOW_WORK)
-            state.set(_SIZE, size if is_full else max(size, state.get(_SIZE)))
+            step = _STEP if state.get(_LATENESS) < self.margin // 10 else 0
+            state.set(_SIZE, size if is_full else max(size, state.get(_SIZE)) + step)
             self.open_window(now)
 
     def delivered(self, now: int) -> int:

@@ -241,7 +241,7 @@ class Shedder:
         request.token, request.started_at = self.workers.token, now
         request.finished_before = self.finished
         request.in_calm = not request.overloaded and self.fields.get(_WAIT) <= self.tolerated // 2
-        request.under_limit = request.overloaded and self.load.in_flight < self.pool.limit()
+        request.under_limit = self.load.is_under_limit(now)
         self.load.count(request, 1)
         self.costs.count(request, 1)
         if self.load.own_threads > 1 and not self.costs.is_long(request, now):
