@@ -84,8 +84,9 @@ FLOODS = {
     "unix": Row("nginx, unix socket, 20x", crawl(20), nginx="unix"),
     "waitress": Row("waitress", crawl(5), Site(1, 4, "waitress")),
     "uwsgi": Row("uWSGI", crawl(5), Site(server="uwsgi")),
-    "granian": Row("granian", crawl(5), Site(server="granian")),
-    "granian-calm": Row("granian, with no flood", crawl(0.001), Site(server="granian")),
+    "granian": Row("granian, 1 x 4 threads", crawl(5), Site(1, 4, "granian")),
+    "granian-workers": Row("granian, 4 x 1 thread", crawl(5), Site(server="granian")),
+    "granian-calm": Row("The same, with no flood", crawl(0.001), Site(server="granian")),
     "backlog": Row("`--backlog 8`", crawl(5), options=("--backlog", 8)),
     "h2c": Row("h2c, 4 x 2 threads", crawl(5), Site(threads=2), H2C),
     "namespace": Row(
@@ -134,7 +135,8 @@ def new_server(folder, row):
         return Server(uwsgi(port, *options), port, folder, env=env)
     options = {
         "waitress": f"--listen=127.0.0.1:{port} --threads={site.threads}",
-        "granian": f"--interface wsgi --port {port} --workers 4 --blocking-threads 1",
+        "granian": f"--interface wsgi --port {port} --workers {site.processes} "
+        f"--blocking-threads {site.threads}",
     }[site.server]
     command = [sys.executable, "-m", site.server, *options.split(), "app:application"]
     return Server(command, port, folder, env=env)
