@@ -311,6 +311,13 @@ def test_the_log_names_the_path_that_is_flooded_now(clock, caplog):
     assert 'costliest="GET /other 0.200s, GET /search' in caplog.messages[0]
 
 
+def test_a_long_tolerated_wait_works_with_pages_that_take_as_long(clock):
+    site = Site(clock, overload="30 seconds")
+    for _ in range(50):
+        clock.advance(60)
+        assert site.get("/export", headers={"X-Extra": "50"}).status == 200
+
+
 def test_one_slow_request_does_not_set_a_pages_price(clock):
     site = Site(clock)
     for extra in [0] * 10 + [0.7]:

@@ -60,6 +60,7 @@ class Costs:
         self.index = request.kind_record = index
         request.usual = self.extras.get(index, _USUAL) or self.records.get(index, _COST)
         is_stale = now - self.lately.get(index, _FINISHED_AT) > _SILENCE
+        # Otherwise a hang long ago would still set the price of a page that is seldom asked for.
         if is_stale and not self.counts.count(request.kind.exact):
             self.records.set(index, _COST, request.usual)
             self.lately.set(index, _LIGHT_COST, 0)

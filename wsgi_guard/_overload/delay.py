@@ -118,7 +118,7 @@ class Delay:
         That is what the waits that come by chance grow with. The plain mean would have them shrink
         with each cached page and static file.
         """
-        wall = min(wall, self.load.slow)
+        wall = min(wall, self.load.slow, _TYPICAL_OF)
         step = (wall - self.state.get(_TYPICAL_COST)) * (wall / float(_TYPICAL_OF))
         self.state.add(_TYPICAL_COST, int(step))
 
