@@ -52,7 +52,8 @@ class Driver:
     def shows(self, text):
         """Wait for `text` to be on the page, and return all the page's text."""
         everything = "document.body.innerText"
-        return self.value_of(f"{everything}.includes({json.dumps(text)}) && {everything}")
+        is_shown = f"{everything}.includes({json.dumps(text)}) && document.readyState !== 'loading'"
+        return self.value_of(f"{is_shown} && {everything}")
 
     def click(self, label):
         self.press(f"//*[self::a or self::button][not(@hidden)][.='{label}']")
