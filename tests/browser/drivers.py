@@ -58,8 +58,13 @@ class Driver:
     def click(self, label):
         self.press(f"//*[self::a or self::button][not(@hidden)][.='{label}']")
 
+    def leave_by(self, script):
+        """Run a script that leaves the page, which may be gone before it can answer."""
+        with contextlib.suppress(DriverError, playwright.sync_api.Error):
+            self.run(script)
+
     def go_back(self):
-        self.run("history.back()")
+        self.leave_by("history.back()")
 
 
 class Chromium(Driver):

@@ -87,7 +87,7 @@ def test_a_download_ends_the_page_and_back_does_not_repeat_it(page, host, gunico
     visitor.click("Follow")
     wait_until(lambda: ("GET", 200) in answered(site, "/download"), "the download")
     assert WORDS["back"] in visitor.shows(WORDS["passed"])
-    visitor.run("location.assign('/static/form')")
+    visitor.leave_by("location.assign('/static/form')")
     visitor.shows("Send")
     visitor.go_back()
     visitor.value_of("location.pathname !== '/static/form' && document.readyState === 'complete'")
