@@ -8,13 +8,13 @@ cdef long long _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _S
 cdef long long _USUAL, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT, _MEMORY, _MILLISECOND
 cdef long long _BUCKET, _BUCKETS, _NEW_PATHS, _HALF_LIFE, _MAX_SAMPLES, _LABELLED_AT
 cdef long long _RECENT_SAMPLES, _USUAL_SAMPLES, _SLOWED_TIMES, _SEVERAL, _LONG_FOR
-cdef long long _FEARED, _SAMPLE_EVERY, _LIGHT_COST, _FINISHED, _FINISHED_AT, _SILENCE, _UNKNOWN
+cdef long long _FEARED, _SAMPLE_EVERY, _LIGHT_COST, _FINISHED, _FINISHED_AT, _SILENCE
 
 @cython.final
 cdef class Costs:
     cdef Records records, extras, lately
     cdef InFlight counts
-    cdef long long slow, index
+    cdef long long slow
     @cython.locals(is_new=cython.bint)
     cdef void price(self, Request request, long long now) noexcept
     cdef void price_in_flight(self, Request request, long long now) noexcept
@@ -27,10 +27,10 @@ cdef class Costs:
     cdef bint is_long(self, Request request, long long now) noexcept
     cdef bint note_overtaking(self, Request request, long long wall, long long now) noexcept
     cdef void count(self, Request request, long long step) noexcept
-    cdef long long add_demand(self, long long amount, long long now) noexcept
+    cdef void add_demand(self, Request request, long long amount, long long now) noexcept
     cdef long long demand(self, long long index, long long now) noexcept
-    cdef void count_shed(self) noexcept
-    cdef bint wants_sample(self, long long now) noexcept
+    cdef void count_shed(self, Request request) noexcept
+    cdef bint wants_sample(self, Request request, long long now) noexcept
     cdef learn(self, Request request, long long wall, long long cpu, long long now)
     cdef long long add_sample(
         self, Request request, long long mark, long long wall, long long cpu, long long now,

@@ -11,7 +11,7 @@ are in have a mean of their own.
 """
 
 from wsgi_guard._config.rates import MILLISECOND, SECOND
-from wsgi_guard._overload.request import UNKNOWN, Request
+from wsgi_guard._overload.request import Request
 from wsgi_guard._overload.shared import KINDS, MEMORY, SILENCE, averaged, decayed, shared_records
 from wsgi_guard._store import in_flight, layout, workers
 from wsgi_guard._store.in_flight import InFlight
@@ -22,9 +22,10 @@ _MARK, _SAMPLES, _COST, _CPU, _SAMPLED_AT, _DEMAND, _ASKED_AT, _SHED, _LABEL = r
 _WIDTH = 16
 # Its records beside the table.
 _USUAL, _OVERDUE_AT, _SLOWED_SINCE, _OVERTAKEN_AT = 0, 2, 3, 4
-_LIGHT_COST, _FINISHED, _FINISHED_AT = range(3)  # in thousandths of a request, within the memory
+_LIGHT_COST = 0
+_FINISHED, _FINISHED_AT = 1, 2  # in thousandths of a request, within the memory
 
-_MEMORY, _MILLISECOND, _SILENCE, _UNKNOWN = MEMORY, MILLISECOND, SILENCE, UNKNOWN
+_MEMORY, _MILLISECOND, _SILENCE = MEMORY, MILLISECOND, SILENCE
 _BUCKET = 8
 _BUCKETS = KINDS // _BUCKET
 _NEW_PATHS = 1  # the mark of all paths that have no record; with a body it is the next odd one
@@ -48,7 +49,6 @@ class Costs:
         self.lately = shared_records(table, "lately")
         self.counts = counts
         self.slow = slow
-        self.index = 0  # of the record that `price` last used
 
     def price(self, request: Request, now: int) -> None:
         """Tell the request what its kind costs."""
@@ -57,7 +57,7 @@ class Costs:
             index = self.find(request.kind.wide)
         is_new = index < 0
         index = self.enter(_new_paths(request), now) if is_new else index
-        self.index = request.kind_record = index
+        request.kind_record = index
         request.usual = self.extras.get(index, _USUAL) or self.records.get(index, _COST)
         is_stale = now - self.lately.get(index, _FINISHED_AT) > _SILENCE
         # Otherwise a hang long ago would still set the price of a page that is seldom asked for.
@@ -70,7 +70,7 @@ class Costs:
 
     def price_in_flight(self, request: Request, now: int) -> None:
         """Add what the requests of its kind that are in flight tell. Call `price` first."""
-        index = self.index
+        index = request.kind_record
         request.kind_in_flight = count = self.counts.count(request.kind.exact)
         request.kind_age = age = self.mean_age(request.kind.exact, now)
         request.cost += max(age - request.cost, 0) * count // (count + self.weight(index, now))
@@ -127,27 +127,27 @@ class Costs:
         self.counts.add(request.kind.exact, step)
         self.counts.add(request.kind.exact + 1, step * (request.started_at // _MILLISECOND))
 
-    def add_demand(self, amount: int, now: int) -> int:
-        """Add to what has lately been asked of the kind just priced, and return the sum."""
-        total = self.demand(self.index, now) + amount
-        self.records.set(self.index, _DEMAND, total)
-        self.records.set(self.index, _ASKED_AT, now)
-        return total
+    def add_demand(self, request: Request, amount: int, now: int) -> None:
+        """Add to what has lately been asked of its kind, and tell the request the sum."""
+        request.kind_demand = self.demand(request.kind_record, now) + amount
+        self.records.set(request.kind_record, _DEMAND, request.kind_demand)
+        self.records.set(request.kind_record, _ASKED_AT, now)
 
     def demand(self, index: int, now: int) -> int:
         elapsed = now - self.records.get(index, _ASKED_AT)
         return decayed(self.records.get(index, _DEMAND), elapsed, _MEMORY)
 
-    def count_shed(self) -> None:
-        self.records.add(self.index, _SHED, 1)
+    def count_shed(self, request: Request) -> None:
+        self.records.add(request.kind_record, _SHED, 1)
 
-    def wants_sample(self, now: int) -> bool:
-        """Should the times of a request of the kind just priced be learned?"""
-        if self.records.get(self.index, _MARK) > _NEW_PATHS + 2:
-            since = now - self.records.get(self.index, _SAMPLED_AT)
-            if since < _SAMPLE_EVERY and self.records.get(self.index, _SAMPLES) >= _RECENT_SAMPLES:
+    def wants_sample(self, request: Request, now: int) -> bool:
+        """Should the request's CPU time be read, and its kind's usual cost be learned from it?"""
+        index = request.kind_record
+        if self.records.get(index, _MARK) > _NEW_PATHS + 2:
+            since = now - self.records.get(index, _SAMPLED_AT)
+            if since < _SAMPLE_EVERY and self.records.get(index, _SAMPLES) >= _RECENT_SAMPLES:
                 return False
-        self.records.set(self.index, _SAMPLED_AT, now)
+        self.records.set(index, _SAMPLED_AT, now)
         return True
 
     def learn(self, request: Request, wall: int, cpu: int, now: int) -> None:
@@ -160,7 +160,7 @@ class Costs:
         lately.set(index, _FINISHED, self.finished(index, now) + 1000)
         lately.set(index, _FINISHED_AT, now)
         weight = self.weight(index, now)
-        if request.rank != _UNKNOWN and not request.is_heavy and request.usual:
+        if request.is_light() and request.usual:
             cost = lately.get(index, _LIGHT_COST) or request.usual
             lately.set(index, _LIGHT_COST, averaged(cost, wall, weight))
         if cpu < 0:

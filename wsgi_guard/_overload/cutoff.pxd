@@ -26,6 +26,6 @@ cdef class Cutoff:
     cdef long long threads_for_slow_kind(self, long long threads) noexcept
     cdef long long lasted(self) noexcept
     cdef long long behind_head(self, Request request) noexcept
-    cdef long long expected_wait(self, Request request) except? 0
+    cdef long long expected_wait(self, long long behind) except? 0
     cdef void prolong(self, long long now) noexcept
     cdef bint all_fits(self, long long now) noexcept

@@ -59,9 +59,9 @@ class Cutoff:
     def place(self, request: Request) -> int:
         """Count what the request asks for, and return how long it may have waited."""
         state, level, is_in = self.state, request.level, request.rank != _UNKNOWN
-        if is_in or not request.has_ticket:  # a retry from the line asks for nothing new
+        if not request.is_in_line():  # a retry from the line asks for nothing new
             state.add(_WINDOW_DEMAND, request.share)
-        is_light = is_in and not request.is_heavy
+        is_light = request.is_light()
         state.set(_LIGHT_SHARE, averaged(state.get(_LIGHT_SHARE), 100 * is_light, _SAMPLES))
         if is_in:
             # All that the client has asked for moves to its present level, as a bot begins light.
@@ -87,7 +87,7 @@ class Cutoff:
 
     def note_verdict(self, request: Request, admitted: bool) -> None:
         """Move the line, if the request is in it."""
-        if request.has_ticket and request.rank == _UNKNOWN and not request.gives_no_rank:
+        if request.is_in_line() and not request.gives_no_rank:
             if admitted:
                 self.state.add(_ENTERED, request.share)
             else:
@@ -147,11 +147,11 @@ class Cutoff:
         """Return how many seconds after the head of the line a request's client came."""
         return max(self.state.get(_HEAD) - request.line_age, 0) // _SECOND
 
-    def expected_wait(self, request: Request) -> int:
-        """Return about how many seconds it has yet to wait, at the line's pace so far."""
+    def expected_wait(self, behind: int) -> int:
+        """Return about how many seconds that takes, at the line's pace so far."""
         lasted = max(self.lasted(), 1)
         moved = max(lasted - self.state.get(_HEAD), lasted // 4, 1)  # at first it stands still
-        return int(self.behind_head(request) * (lasted / float(moved)))
+        return int(behind * (lasted / float(moved)))
 
     def prolong(self, now: int) -> None:
         self.state.set(_WINDOW_AT, now)

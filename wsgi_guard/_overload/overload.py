@@ -172,10 +172,11 @@ class Overload:
         self, environ: dict[str, Any], context: RequestContext, request: "Visit"
     ) -> Response | None:
         cutoff, dry_run = self.shedder.cutoff, self.shedder.dry_run
-        expected = cutoff.expected_wait(request)
-        retry_after = min(max(cutoff.behind_head(request) // 2, 1), _LONGEST_RETRY)
-        if request.rank != _UNKNOWN:
-            expected, retry_after = 0, _SLOW_RETRY
+        expected, retry_after = 0, _SLOW_RETRY
+        if request.rank == _UNKNOWN:
+            behind = cutoff.behind_head(request)
+            expected = cutoff.expected_wait(behind)
+            retry_after = min(max(behind // 2, 1), _LONGEST_RETRY)
         cookie = ""
         if not (dry_run or request.has_pass):
             cookie = self.tickets.cookie(environ, request, self.clock.wall())

@@ -7,7 +7,7 @@ from wsgi_guard._overload.load cimport Load
 from wsgi_guard._overload.pool cimport Pool
 from wsgi_guard._overload.request cimport Request
 
-cdef long long _KNOWN, _UNKNOWN, _ANY_WAIT, _IF_ROOM
+cdef long long _KNOWN, _ANY_WAIT, _IF_ROOM
 
 @cython.final
 cdef class Policy:

@@ -7,9 +7,9 @@ from wsgi_guard._overload.cutoff import ANY_WAIT, IF_ROOM, Cutoff
 from wsgi_guard._overload.delay import Delay
 from wsgi_guard._overload.load import Load
 from wsgi_guard._overload.pool import Pool
-from wsgi_guard._overload.request import KNOWN, UNKNOWN, Request
+from wsgi_guard._overload.request import KNOWN, Request
 
-_KNOWN, _UNKNOWN, _ANY_WAIT, _IF_ROOM = KNOWN, UNKNOWN, ANY_WAIT, IF_ROOM
+_KNOWN, _ANY_WAIT, _IF_ROOM = KNOWN, ANY_WAIT, IF_ROOM
 
 
 class Policy:
@@ -68,8 +68,7 @@ class Policy:
         if request.wait > self.tolerated:
             return request.kind_in_flight > 0
         # A flood takes each thread that comes free, so a newcomer whose turn it is gets one more.
-        is_in_line = request.has_ticket and request.rank == _UNKNOWN
-        has_turn = is_in_line and longest > _IF_ROOM and request.slowed_since != 0
+        has_turn = request.is_in_line() and longest > _IF_ROOM and request.slowed_since != 0
         return request.kind_in_flight >= self.cutoff.threads_for_slow_kind(threads) + has_turn
 
     def has_slowed_for_all(self, request: Request) -> bool:

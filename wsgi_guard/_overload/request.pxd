@@ -1,4 +1,7 @@
+cimport cython
 from wsgi_guard._http.kinds cimport Kind
+
+cdef long long _UNKNOWN
 
 cdef class Request:
     cdef Kind kind
@@ -14,3 +17,7 @@ cdef class Request:
     cdef public bint has_ticket
     cdef public long long line_age
     cdef unsigned long long invitation
+    @cython.final
+    cdef bint is_light(self) noexcept
+    @cython.final
+    cdef bint is_in_line(self) noexcept

@@ -5,6 +5,8 @@ from wsgi_guard._http.kinds import Kind
 # A client's rank, the best first.
 GRANTED, KNOWN, SOLVED, LET_IN, UNKNOWN = range(5)
 
+_UNKNOWN = UNKNOWN
+
 
 class Request:
     """Times are in nanoseconds."""
@@ -65,3 +67,10 @@ class Request:
         self.was_idle = False  # the worker that took it
         self.tells_wait = False  # some sockets always say that there was none
         self.wait = 0  # for a worker, or -1 if that cannot be read
+
+    def is_light(self) -> bool:
+        """Is its client in, and does it ask for no more than a person does?"""
+        return self.rank != _UNKNOWN and not self.is_heavy
+
+    def is_in_line(self) -> bool:
+        return self.has_ticket and self.rank == _UNKNOWN

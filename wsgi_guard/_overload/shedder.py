@@ -223,13 +223,13 @@ class Shedder:
     def count_kind(self, request: Request, now: int) -> None:
         """A kind is in trouble for how often strangers ask for it, unless it is cheap."""
         weight = min(request.usual, _COSTLY) // (_BODY_WEIGHT if request.has_body else 1)
-        request.kind_demand = self.costs.add_demand(weight * (request.rank > _KNOWN), now)
+        self.costs.add_demand(request, weight * (request.rank > _KNOWN), now)
 
     def should_hold(self, request: Request, now: int) -> bool:
         return not self.dry_run and self.policy.should_hold(request, now)
 
     def turn_away(self, request: Request, now: int) -> None:
-        self.costs.count_shed()
+        self.costs.count_shed(request)
         holds = 0 if not request.has_pass else 2 if request.rank == _GRANTED else 1
         self.fields.add(_SHED_COUNTS + holds, 1)
         self.load.refuse(now)
@@ -251,7 +251,7 @@ class Shedder:
                 self.clients.let_in(request, request.address, request.record - 1, now)
             if request.holder:
                 self.clients.let_in(request, request.holder, -1, now)
-        if self.costs.wants_sample(now):
+        if self.costs.wants_sample(request, now):
             request.cpu_at = self.thread_time() + 1
 
     def finish(self, request: Request, served: bool) -> int:
