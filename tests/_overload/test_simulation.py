@@ -450,7 +450,7 @@ def test_a_surge_of_people_enters_in_order_of_arrival():
 def test_of_a_crowd_those_who_are_in_keep_a_fast_site():
     played = play(scenes.crowd, seeds=5)
     assert share(played) >= 0.99
-    assert share(played, Scene.share_served, "newcomers") >= 0.9
+    assert share(played, Scene.share_served, "newcomers") >= 0.95
     assert share(played, Scene.share_in_order) >= 0.95
     assert min(scene.capacity_used() for scene in played) >= 0.7
 

@@ -7,21 +7,21 @@ cdef long long _CUTOFF, _QUIET_BELOW, _CHEAP_BELOW, _LIGHT, _IS_OPEN, _ENTERED, 
 cdef long long _UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND, _ANY_WAIT, _IF_ROOM, _NOT_NOW, _HEAVY
 cdef long long _UNKNOWN, _BEGAN_AT, _MEMORY, _SILENCE, _SECOND, _LEVELS, _PERCENT, _UPDATE_EVERY
 cdef long long _WINDOW, _HEAD_MEMORY, _CHEAP, _QUIET_STEPS, _SAMPLES, _FITS, _FULL, _WITH_HEAVY
-cdef long long _CRAWLED, _FOR_THE_LINE, _FOR_QUIET_KINDS, _UNSEEN, _ENTERED_BEFORE
+cdef long long _CRAWLED, _FOR_THE_LINE, _FOR_QUIET_KINDS, _UNSEEN, _ENTERED_BEFORE, _LEEWAY
 
 @cython.final
 cdef class Cutoff:
     cdef Fields fields, state
     cdef Scale by_level, by_kind
     cdef long long tolerated
-    @cython.locals(is_in=cython.bint, is_light=cython.bint, is_cheap=cython.bint)
+    @cython.locals(is_in=cython.bint, is_light=cython.bint, is_cheap=cython.bint, is_near=cython.bint)
     cdef long long place(self, Request request) noexcept
     cdef void note_verdict(self, Request request, bint admitted) noexcept
     cdef void begin(self, long long now) noexcept
     cdef void update(self, long long delay, long long now) noexcept
-    @cython.locals(has_room=cython.bint, is_crawled=cython.bint)
+    @cython.locals(has_room=cython.bint, has_share=cython.bint)
     cdef void move_line(
-        self, long long inside, long long light, long long elapsed, long long now,
+        self, long long inside, long long light, bint is_crawled, long long elapsed,
     ) noexcept
     cdef long long threads_for_slow_kind(self, long long threads) noexcept
     cdef long long lasted(self) noexcept

@@ -27,6 +27,7 @@ _ENTERED_BEFORE = 6  # a moving average of that
 _HEAD = 7  # tickets younger than this wait for older ones
 _LIGHT_SHARE = 8  # the percentage of the latest requests that came from light clients
 _UPDATED_AT, _WINDOW_AT, _WINDOW_DEMAND = range(9, 12)
+_LEEWAY = 12  # how long a client that is in may have waited, even if it is past the cutoff
 
 _ANY_WAIT, _IF_ROOM, _NOT_NOW, _HEAVY, _UNKNOWN = ANY_WAIT, IF_ROOM, NOT_NOW, HEAVY, UNKNOWN
 _BEGAN_AT, _MEMORY, _SILENCE, _SECOND = shared.BEGAN_AT, shared.MEMORY, shared.SILENCE, SECOND
@@ -80,7 +81,8 @@ class Cutoff:
             return _ANY_WAIT if is_cheap else self.tolerated
         if is_in:
             # Near the cutoff, half the wait leaves room for those ahead and for the line.
-            return self.tolerated // 2 if level < state.get(_CUTOFF) + is_light else _IF_ROOM
+            is_near = level < state.get(_CUTOFF) + is_light
+            return max(self.tolerated // 2 if is_near else _IF_ROOM, state.get(_LEEWAY))
         if not state.get(_IS_OPEN) or request.line_age < state.get(_HEAD):
             return _NOT_NOW
         return self.tolerated if request.has_ticket else _IF_ROOM
@@ -107,34 +109,37 @@ class Cutoff:
         by_level.decay(elapsed)
         by_kind.decay(elapsed)
         inside, light = by_level.total(_LEVELS), by_level.total(_HEAVY)
-        self.move_line(inside, light, elapsed, now)
+        unseen = decayed(_UNSEEN, now - self.fields.get(_BEGAN_AT), _MEMORY)
+        self.move_line(inside + unseen, light + unseen, inside > _CRAWLED, elapsed)
 
         # Who asks for much shows only once the queue has been seen, so it must go quickly.
         queued = delay * state.get(_LIGHT_SHARE) // 100
         cutoff = min(by_level.passes(_FULL - queued), max(by_level.passes(_WITH_HEAVY), _HEAVY))
         state.set(_CUTOFF, _LEVELS if inside + queued <= _FITS else cutoff)
+        # People often ask for a little too much by chance, and a short queue then absorbs it.
+        spare = max(_CRAWLED - max(inside + unseen, _FITS), 0) / float(_CRAWLED - _FITS)
+        state.set(_LEEWAY, int(self.tolerated * spare))
 
         flooded = by_kind.passes(by_kind.total(by_kind.steps) // 2)
         left = by_kind.passes(min(_FOR_QUIET_KINDS, _FULL - light))
         state.set(_CHEAP_BELOW, by_kind.passes(_FOR_QUIET_KINDS))
         state.set(_QUIET_BELOW, min(left, flooded + 1 - _QUIET_STEPS))
 
-    def move_line(self, inside: int, light: int, elapsed: int, now: int) -> None:
+    def move_line(self, inside: int, light: int, is_crawled: bool, elapsed: int) -> None:
         state = self.state
         head = max(decayed(state.get(_HEAD), elapsed, _HEAD_MEMORY) - elapsed, 0)
         entered = decayed(state.get(_ENTERED), elapsed, _MEMORY)
-        unseen = decayed(_UNSEEN, now - self.fields.get(_BEGAN_AT), _MEMORY)
         rise = decayed(entered - state.get(_ENTERED_BEFORE), elapsed, _MEMORY)
         # Those who enter will ask for more, so they count twice. But while they enter at a steady
         # rate, `inside` shows what they go on to ask, and then only a rise counts twice.
-        is_steady = inside + unseen + 2 * max(rise, 0) < _FULL
-        has_room = inside + unseen + (entered if is_steady else 2 * entered) < _FITS
-        is_crawled = light + unseen + entered < _FULL or inside > _CRAWLED
-        state.set(_IS_OPEN, has_room or (is_crawled and entered < _FOR_THE_LINE))
+        is_steady = inside + 2 * max(rise, 0) < _FULL
+        has_room = inside + (entered if is_steady else 2 * entered) < _FITS
+        has_share = entered < _FOR_THE_LINE and (is_crawled or light + entered < _FULL)
+        state.set(_IS_OPEN, has_room or has_share)
         state.set(_HEAD, head)
         state.set(_ENTERED, entered)
         state.set(_ENTERED_BEFORE, entered - rise)
-        state.set(_LIGHT, light + unseen)
+        state.set(_LIGHT, light)
 
     def threads_for_slow_kind(self, threads: int) -> int:
         """Leave the other pages twice the threads that they keep busy, so that few of them wait."""
