@@ -56,7 +56,7 @@ def one_path(target, method="GET"):
 THREADS, GEVENT, PASSES = Site(threads=8), Site(server="gevent"), Site(passes=True)
 H2C = "--http-protocols", "h2,h1", "--http2-cleartext", "prior-knowledge"
 H2C += "--forwarded-allow-ips", "*"
-BLIND = {"h2c", "namespace", "blind"}  # no wait can be read, so they count from a second later
+BLIND = {"h2c", "blind"}  # no wait can be read, so they count from a second later
 FLOODS = {
     **{f"crawl-{n}": Row(f"A crawl of the same pages, {n}x", crawl(n)) for n in (1.2, 2, 5, 20)},
     "home": Row("The home page", one_path("/")),

@@ -18,6 +18,7 @@ from proofs import buy_pass
 from wsgi_guard import Guard, ProofOfWork
 
 SLICE = 0.005  # for which a thread keeps the GIL
+WAKING = 0.00005  # the CPU time that a request which is held back takes to ask again
 
 
 class Semaphore:
@@ -51,10 +52,27 @@ class Process:
         self.host, self.gil, self.cpu = host, Semaphore(host, 1), 0
         self.guard = Guard(self.app, name=name, clock=host.clock, capacity=100, **options)
         overload = self.guard.overload
-        overload.sockets, overload.sleep = host, host.sleep
+        overload.sockets, overload.sleep = self, self.hold
         overload.shedder.thread_time = self.thread_time
         overload.shedder.load.cores = 2 if host.site.burns else 64
         overload.shedder.load.greenlets = host.site.server == "gevent"
+
+    def count(self):
+        """Stand in for the system's list of sockets."""
+        host, sees = self.host, self.host.site.sees
+        getcurrent().cpu += round(host.site.counting * SECOND)
+        if sees == "length" and host.site.threads > 1:
+            return 0, 0, len(host.queues[host.processes.index(self)][0])
+        if sees in ("all", "length"):
+            return sum(len(queue) for queue, _ in host.queues), host.in_flight, 0
+        return 0 if sees == "zeros" else -1, 0, 0
+
+    def restore_backlogs(self):
+        """A simulated backlog has no end."""
+
+    def hold(self, seconds):
+        self.host.sleep(seconds)
+        self.cpu += round(WAKING * SECOND)
 
     def thread_time(self):
         return self.cpu if self.host.site.server == "gevent" else getattr(getcurrent(), "cpu", 0)
@@ -107,16 +125,6 @@ class Host:
 
     def buy_pass(self):
         return dict([buy_pass(self.processes[0].guard)["Cookie"].split("=", 1)])
-
-    def count(self):
-        """Stand in for the system's list of sockets."""
-        getcurrent().cpu += round(self.site.counting * SECOND)
-        if self.site.sees in ("all", "length"):
-            return sum(len(queue) for queue, _ in self.queues), self.in_flight
-        return 0 if self.site.sees == "zeros" else -1, 0
-
-    def restore_backlogs(self):
-        """A simulated backlog has no end."""
 
     def at(self, time, action, *arguments):
         heapq.heappush(self.events, (time, next(self.order), action, arguments))

@@ -242,6 +242,7 @@ class TestEarlierVisitorsAreServed:
     @named(
         {
             "unix socket": UNIX,
+            "unix socket and threads": Site(threads=2, sees="length"),
             "a queue for each process": Site(server="granian", sees="length"),
             "threads": Site(2, 4),
             "two workers": Site(2),
@@ -520,6 +521,7 @@ class TestNothingIsRefused:
         {
             "sync": Site(),
             "unix socket": UNIX,
+            "unix socket and threads": Site(1, 8, sees="length"),
             "one worker": Site(1),
             "threads and a pool": Site(threads=8, pool=4),
             "threads and CPU": Site(threads=8, burns=True),
@@ -531,7 +533,11 @@ class TestNothingIsRefused:
         traffic = partial(scenes.steady, strangers=strangers, seconds=seconds)
         assert share(play(traffic, case), Scene.refused) == 0
 
-    @pytest.mark.parametrize("site", [Site(), UNIX, Site(2, 8)], ids=["tcp", "unix", "threads"])
+    @pytest.mark.parametrize(
+        "site",
+        [Site(), UNIX, Site(2, 8), Site(2, 8, sees="length")],
+        ids=["tcp", "unix", "threads", "unix and threads"],
+    )
     @named(
         {
             "a warm-up": scenes.warm_up,
@@ -673,6 +679,15 @@ class TestNothingIsRefused:
             scene.send("strangers", [START + 3] * 40)
 
         assert share(play(traffic, GEVENT), Scene.share_served, "strangers", 2) == 1
+
+    def test_of_a_sudden_crowd_on_a_new_page_under_gevent(self):
+        def traffic(scene):
+            scene.visitors(0.05)
+            times = [START + 3] * 200 + [*poisson(scene.random, 50, START + 3, START + 10)]
+            scene.send("strangers", times, page=lambda: ("/sale", 0.4))
+
+        played = play(traffic, Site(1, server="gevent"))
+        assert share(played, Scene.share_served, "strangers", 2.5) == 1
 
     def test_with_event_streams_on_most_threads(self):
         assert share(play(scenes.streams, Site(1, 8)), Scene.refused) == 0

@@ -2,12 +2,14 @@
 
 import contextlib
 import socket
+import subprocess
+import sys
 import time
 from unittest.mock import Mock
 
 import pytest
 from calls import call
-from servers import wait_until
+from servers import program, wait_until
 
 from wsgi_guard import Guard
 from wsgi_guard._overload.socket_queue import SocketQueue
@@ -74,14 +76,38 @@ def test_a_unix_socket_does_not_tell(connect):
     assert socket_wait(accept()) == UNKNOWN
 
 
-@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX])
-def test_the_queue_is_the_backlog_and_the_unread(connect, family):
+@pytest.mark.parametrize(
+    ("family", "counts"), [(socket.AF_INET, (3, 2, 0)), (socket.AF_UNIX, (3, 0, 2))]
+)
+def test_the_queue_is_the_backlog_and_the_unread(connect, family, counts):
     accept, client = connect(family)
     client(b"")  # an idle keep-alive connection
     for _ in range(5):
         client()
     accept(), accept(), accept()
-    wait_until(lambda: SocketQueue().count() == (3, 2), timeout=10)
+    wait_until(lambda: SocketQueue().count() == counts, timeout=10)
+
+
+def test_also_where_the_proxy_is_in_another_container(new_folder):
+    path = str(new_folder() / "socket")
+    script = f"""
+import socket
+from wsgi_guard._overload.socket_queue import SocketQueue
+listener = socket.create_server({path!r}, family=socket.AF_UNIX)
+print(flush=True)
+input()
+accepted = listener.accept(), listener.accept()
+print(SocketQueue().count())
+"""
+    command = [program("unshare"), "-rn", sys.executable, "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as server, contextlib.ExitStack() as stack:
+        server.stdout.readline()
+        for _ in range(5):
+            client = stack.enter_context(socket.socket(socket.AF_UNIX))
+            client.connect(path)
+            client.sendall(b"GET /")
+        assert server.communicate("\n", timeout=60)[0] == "(3, 0, 2)\n"
 
 
 @pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX])
@@ -89,7 +115,7 @@ def test_a_short_backlog_drops_nobody_while_a_queue_lasts(connect, family):
     (accept, client), queue = connect(family, backlog=4), SocketQueue()
     for count in range(1, 21):
         client()
-        wait_until(lambda count=count: queue.count() == (count, 0), timeout=10)
+        wait_until(lambda count=count: queue.count() == (count, 0, 0), timeout=10)
     for _ in range(20):
         accept()
     queue.restore_backlogs()
@@ -102,9 +128,9 @@ def test_a_request_that_has_been_read_waits_until_it_is_answered(connect):
     client()
     ours = accept()
     ours.recv(100)
-    assert SocketQueue().count() == (0, 1)
+    assert SocketQueue().count() == (0, 1, 0)
     ours.sendall(b"HTTP/1.1 200 OK")
-    wait_until(lambda: SocketQueue().count() == (0, 0), timeout=10)
+    wait_until(lambda: SocketQueue().count() == (0, 0, 0), timeout=10)
 
 
 @pytest.mark.parametrize("stand_in", [None, object(), Mock(), 7], ids=type)
@@ -120,7 +146,7 @@ def test_a_stand_in_for_the_socket_does_no_harm(app, stand_in):
 def test_a_process_that_does_not_listen_sees_no_queue():
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        assert SocketQueue().count() == (-1, 0)
+        assert SocketQueue().count() == (-1, 0, 0)
 
 
 @pytest.mark.parametrize(

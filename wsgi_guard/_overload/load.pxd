@@ -5,6 +5,7 @@ from wsgi_guard._store.fields cimport Fields, Records
 from wsgi_guard._store.workers cimport Workers
 
 cdef long long _IN_FLIGHT, _THREADS, _CPU, _HELD, _IDLE_AT, _RECORDS_USED, _PAUSE, _PAUSE_SHARE
+cdef long long _UNREAD
 
 @cython.final
 cdef class Load:
@@ -17,6 +18,7 @@ cdef class Load:
     cdef public long long cores
     cdef public bint greenlets
     cpdef void measure(self, long long now) noexcept
+    cdef long long taken(self, long long index) noexcept
     cdef bint is_full(self, long long index) noexcept
     cdef long long idle_time(self, long long now) noexcept
     cdef long long share_of(self, long long wall, long long cpu) noexcept
@@ -24,6 +26,8 @@ cdef class Load:
     cdef bint is_under_limit(self, long long now) noexcept
     cdef bint has_two_free(self, long long now) noexcept
     cdef bint is_crowded(self, Request request) noexcept
+    cdef void note_unread(self, long long count) noexcept
+    cdef long long unread(self) noexcept
     cdef void hold(self, long long step) noexcept
     cdef void count(self, Request request, long long step) noexcept
     cdef void finish(self, Request request, long long now) noexcept

@@ -17,6 +17,7 @@ _THREADS = 6
 _CPU = 10  # what its requests in flight are expected to use
 _HELD = 11
 _IDLE_AT = 12  # from when a free thread counts as idle
+_UNREAD = 13  # the requests that it has accepted and not begun, where only it can count them
 _RECORDS_USED = RECORDS_USED
 
 _PAUSE = 1_000_000  # a server takes a moment between two requests, and is not idle then
@@ -57,21 +58,25 @@ class Load:
         self.processes = max(self.processes, 1)
         self.threads = self.processes * self.own_threads
 
+    def taken(self, index: int) -> int:
+        return self.records.get(index, _IN_FLIGHT) + self.records.get(index, _HELD)
+
     def is_full(self, index: int) -> bool:
         """A view that burns CPU holds the GIL, and with it all the threads of its process."""
-        taken = self.records.get(index, _IN_FLIGHT) + self.records.get(index, _HELD)
-        return taken >= self.own_threads or self.records.get(index, _CPU) >= self.brief
+        return self.taken(index) >= self.own_threads or self.records.get(index, _CPU) >= self.brief
 
     def idle_time(self, now: int) -> int:
         """Return how long this process had room before it took a request: 0 if it had none."""
         records, own = self.records, self.workers.own
-        threads = records.get(own, _THREADS)
-        taken = records.get(own, _IN_FLIGHT) + records.get(own, _HELD)
+        threads, taken = records.get(own, _THREADS), self.taken(own)
         if taken >= threads:
             records.set(own, _THREADS, taken + 1)
             self.own_threads = max(self.own_threads, taken + 1)
             return threads > 0  # a thread's first request, which may have queued in a warm-up
-        return 0 if self.is_full(own) else max(now - records.get(own, _IDLE_AT), 0)
+        if self.is_full(own) or now <= records.get(own, _IDLE_AT):
+            return 0
+        records.set(own, _UNREAD, 0)
+        return now - records.get(own, _IDLE_AT)
 
     def share_of(self, wall: int, cpu: int) -> int:
         """Return how long all the workers together need for a request."""
@@ -107,6 +112,19 @@ class Load:
         """Would the request only wait for the GIL, and make those in flight wait for it?"""
         cpu = self.records.get(self.workers.own, _CPU)
         return 2 * cpu > self.tolerated and 2 * request.cpu > self.brief
+
+    def note_unread(self, count: int) -> None:
+        """An upload in flight has unread data too, and greenlets may have any number of those."""
+        own = self.workers.own
+        self.records.set(own, _UNREAD, max(count - self.taken(own) * self.greenlets, 0))
+
+    def unread(self) -> int:
+        """Add up the processes' own counts. That of one which has since had room is out of date."""
+        total = 0
+        for index in range(self.fields.get(_RECORDS_USED)):
+            if index == self.workers.own or self.is_full(index):
+                total += self.records.get(index, _UNREAD)
+        return total
 
     def hold(self, step: int) -> None:
         self.records.add(self.workers.own, _HELD, step)

@@ -151,8 +151,8 @@ class Overload:
             self.shedder.in_flight.remove_dead()
         if self.shedder.wants_length(request):
             started = self.shedder.thread_time()
-            backlog, accepted = self.sockets.count()
-            self.shedder.note_length(backlog, accepted, self.shedder.thread_time() - started)
+            backlog, accepted, own = self.sockets.count()
+            self.shedder.note_length(backlog, accepted, own, self.shedder.thread_time() - started)
         elif request.samples and request.was_idle and not request.overloaded:
             self.sockets.restore_backlogs()
         return self.shedder.decide(request)

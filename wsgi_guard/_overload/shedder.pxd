@@ -23,7 +23,7 @@ cdef class Shedder:
     cdef Fields fields
     cdef InFlight in_flight
     cdef Workers workers
-    cdef long long tolerated, finished, probe_at
+    cdef long long tolerated, finished, probe_at, woke_at
     cdef readonly Load load
     cdef Costs costs
     cdef Pool pool
@@ -39,7 +39,7 @@ cdef class Shedder:
     cdef void charge(self, Request request, long long cost) noexcept
     cdef take_turn_to_sample(self, Request request, long long now)
     cdef bint wants_length(self, Request request) except -1
-    cdef note_length(self, long long backlog, long long accepted, long long took)
+    cdef note_length(self, long long backlog, long long accepted, long long own, long long took)
     cdef long long decide(self, Request request) except? 0
     cdef bint has_invitations(self) except -1
     cdef hold(self, Request request, long long step)
@@ -53,4 +53,6 @@ cdef class Shedder:
     cdef start(self, Request request, long long now)
     @cython.locals(cpu=cython.longlong, is_sample=cython.bint)
     cdef long long finish(self, Request request, bint served) except? 0
+    @cython.locals(cpu=cython.longlong)
+    cdef long long cpu_time(self, Request request) except? 0
     cdef tell_pool(self, Request request, long long wall, bint is_sample, long long now)

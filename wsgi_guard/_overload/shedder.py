@@ -48,7 +48,7 @@ class Shedder:
             self.load, self.costs, self.pool, self.delay, self.clients, self.cutoff
         )
         self.dry_run = False
-        self.finished = self.probe_at = 0
+        self.finished = self.probe_at = self.woke_at = 0
         self.thread_time = thread_time_ns
 
     def count_refused(self) -> None:
@@ -108,14 +108,15 @@ class Shedder:
         now = self.clock.read()
         return request.samples and now >= self.probe_at and self.delay.wants_length(request, now)
 
-    def note_length(self, backlog: int, accepted: int, took: int) -> None:
-        """Take the numbers of unanswered connections, or -1, and the CPU time that asking took."""
+    def note_length(self, backlog: int, accepted: int, own: int, took: int) -> None:
+        """Take the numbers of `SocketQueue.count`, and the CPU time that it took."""
         try:
             if self.lock.acquire():
                 now, load = self.clock.now(), self.load
                 self.probe_at = now + took * _PROBE_COST
+                load.note_unread(own)
                 load.measure(now)
-                inside = load.held if self.policy.holds_for_cause() else 0
+                inside = load.unread() + (load.held if self.policy.holds_for_cause() else 0)
                 if self.pool.limit() and not self.fields.get(_BEGAN_AT):
                     inside += max(load.in_flight - self.pool.limit(), 0)
                 waiting = backlog + max(accepted - load.in_flight - load.held - 1, 0) + inside
@@ -170,7 +171,8 @@ class Shedder:
             self.lock.acquire()  # without it too, as no other process writes there
             self.load.hold(step)
             if step < 0:
-                self.take_turn_to_sample(request, self.clock.read())
+                self.woke_at = self.clock.read()
+                self.take_turn_to_sample(request, self.woke_at)
         finally:
             self.lock.release()
 
@@ -257,9 +259,7 @@ class Shedder:
     def finish(self, request: Request, served: bool) -> int:
         """Count the request out, and return its time. That tells nothing unless it was `served`."""
         self.finished += 1
-        cpu = max(self.thread_time() - request.cpu_at, 0) if request.cpu_at else -1
-        if self.load.greenlets and cpu > 0:  # greenlets share their thread's clock
-            cpu //= self.finished - request.finished_before
+        cpu = self.cpu_time(request) if request.cpu_at else -1
         try:
             locked = self.lock.acquire()
             now = self.clock.now() if locked else self.clock.read()
@@ -282,6 +282,15 @@ class Shedder:
             return wall
         finally:
             self.lock.release()
+
+    def cpu_time(self, request: Request) -> int:
+        """Greenlets share their thread's clock, also with those that are held back."""
+        cpu = max(self.thread_time() - request.cpu_at, 0)
+        if not self.load.greenlets:
+            return cpu
+        if self.woke_at > request.started_at:  # or holding would make it seem worth holding more
+            return request.cpu
+        return cpu // (self.finished - request.finished_before)
 
     def tell_pool(self, request: Request, wall: int, is_sample: bool, now: int) -> None:
         """Long polls that pile up look like a pool's queue, until one overtakes the others."""

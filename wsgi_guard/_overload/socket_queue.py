@@ -2,6 +2,8 @@
 
 A request waits in the listener's backlog or, once it has been accepted, as a connection that has
 had no answer to its last data. See sock_diag(7). It takes no privilege, and nothing of the server.
+A unix socket's accepted connections are listed only in the container that they came from, so each
+process counts the unread ones that it holds.
 
 Once a backlog is full, the system drops connections at random, and the guard can neither count
 them nor choose among them. So a short one is lengthened for as long as the queue lasts.
@@ -39,29 +41,30 @@ class SocketQueue:
         self.dry_run = False
         self.backlogs: dict[Address, int] = {}  # the server's own, of those that are lengthened
 
-    def count(self) -> tuple[int, int]:
+    def count(self) -> tuple[int, ...]:
         """Return the connections not yet accepted, and the accepted ones not yet answered.
 
-        The first is -1 where the system does not tell.
+        The first is -1 where the system does not tell. The second leaves out unix sockets, whose
+        unread connections in this process are the third.
         """
         try:
             if self.listeners is None:
                 self.listeners = (
-                    {at for at, _ in _listeners()} if sys.platform == "linux" else set()
+                    {at for at, _ in _sockets(listening=True)} if sys.platform == "linux" else set()
                 )
             counts = [self.count_at(address) for address in self.listeners]
         except OSError:
             counts = []
-        return (sum(n for n, _ in counts), sum(n for _, n in counts)) if counts else (-1, 0)
+        return tuple(map(sum, zip(*counts, strict=True))) or (-1, 0, 0)
 
-    def count_at(self, address: Address) -> tuple[int, int]:
+    def count_at(self, address: Address) -> tuple[int, int, int]:
         family, place = address
         found = _count_unix(place) if isinstance(place, bytes) else _count_tcp(family, place)
         waiting, accepted, backlog = found
         if backlog < min(2 * waiting, _LONG_BACKLOG) and not self.dry_run:
             self.backlogs.setdefault(address, backlog)
             _listen({address: _LONG_BACKLOG})
-        return waiting, accepted
+        return waiting, accepted, _count_unread(address) if isinstance(place, bytes) else 0
 
     def restore_backlogs(self) -> None:
         if self.backlogs:
@@ -69,13 +72,14 @@ class SocketQueue:
             _listen(backlogs)
 
 
-def _listeners() -> Iterator[tuple[Address, _socket.socket]]:
+def _sockets(listening: bool) -> Iterator[tuple[Address, _socket.socket]]:
+    """Yield the listeners of this process, or else its other sockets."""
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):  # it is no socket, or has just been closed
             # A default timeout would make the socket non-blocking, unless it is said to be so.
             found = _socket.socket(-1, socket.SOCK_STREAM | socket.SOCK_NONBLOCK, 0, descriptor)
             try:
-                if found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                if found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN) == listening:
                     name = found.getsockname()
                     place = name[1] if isinstance(name, tuple) else os.fsencode(name)
                     yield (found.family, place), found
@@ -85,9 +89,18 @@ def _listeners() -> Iterator[tuple[Address, _socket.socket]]:
 
 def _listen(backlogs: dict[Address, int]) -> None:
     with contextlib.suppress(OSError):  # the server is closing its sockets
-        for address, listener in _listeners():
+        for address, listener in _sockets(listening=True):
             if address in backlogs:
                 listener.listen(backlogs[address])
+
+
+def _count_unread(address: Address) -> int:
+    unread = 0
+    for at, connection in _sockets(listening=False):
+        if at == address:
+            with contextlib.suppress(OSError):  # there is nothing to read
+                unread += len(connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
+    return unread
 
 
 def _count_tcp(family: int, port: int) -> tuple[int, int, int]:
@@ -116,19 +129,13 @@ def _is_unanswered(reply: bytes) -> bool:
 
 
 def _count_unix(path: bytes) -> tuple[int, int, int]:
-    states = 1 << _ESTABLISHED | 1 << _LISTEN
-    request = struct.pack("=BxxxI4xI8x", socket.AF_UNIX, states, _SHOW_NAME_AND_QUEUES)
-    waiting, accepted, backlog = 0, 0, _LONG_BACKLOG
+    request = struct.pack("=BxxxI4xI8x", socket.AF_UNIX, 1 << _LISTEN, _SHOW_NAME_AND_QUEUES)
     for reply in _dump(request):
-        if path in reply:  # a quick way past other programs' sockets
-            attributes = dict(_attributes(reply, _UNIX_REPLY_SIZE))
-            if attributes.get(_NAME, b"").rstrip(b"\0") == path:
-                unread, room = struct.unpack_from("=II", attributes[_QUEUES])
-                if reply[2] == _LISTEN:
-                    waiting, backlog = unread, room
-                elif unread:
-                    accepted += 1
-    return waiting, accepted, backlog
+        attributes = dict(_attributes(reply, _UNIX_REPLY_SIZE))
+        if attributes.get(_NAME, b"").rstrip(b"\0") == path:
+            waiting, backlog = struct.unpack_from("=II", attributes[_QUEUES])
+            return waiting, 0, backlog
+    return 0, 0, _LONG_BACKLOG
 
 
 def _attributes(reply: bytes, at: int) -> Iterator[tuple[int, bytes]]:
