@@ -54,8 +54,10 @@ def one_path(target, method="GET"):
 
 
 THREADS, GEVENT, PASSES = Site(threads=8), Site(server="gevent"), Site(passes=True)
+MIXED, MIXED_GEVENT = Site(1, 8, cpu=0.03), Site(1, server="gevent", cpu=0.03)
 H2C = "--http-protocols", "h2,h1", "--http2-cleartext", "prior-knowledge"
 H2C += "--forwarded-allow-ips", "*"
+STEADY = partial(scenes.steady, strangers=0.5)
 BLIND = {"h2c", "blind"}  # no wait can be read, so they count from a second later
 FLOODS = {
     **{f"crawl-{n}": Row(f"A crawl of the same pages, {n}x", crawl(n)) for n in (1.2, 2, 5, 20)},
@@ -102,12 +104,16 @@ FLOODS = {
         scenes.flooded_search,
         Site(threads=8, burns=True, passes=True),
     ),
+    "mixed": Row("Pages also burn 30 ms, 1 x 8 threads", crawl(5), MIXED),
+    "mixed-gevent": Row("The same, gevent", crawl(5), MIXED_GEVENT),
     "cpu": Row("CPU, `--threads 8`, 20x", crawl(20), Site(threads=8, burns=True)),
     "cpu-gevent": Row("CPU, gevent, 20x", crawl(20), Site(server="gevent", burns=True)),
 }
 CALM = {
-    "steady": Row("A minute at 80% of capacity", partial(scenes.steady, strangers=0.5)),
+    "steady": Row("A minute at 80% of capacity", STEADY),
     "cheap": Row("The same, where most requests take 2 ms", scenes.with_cheap_requests),
+    "mixed-calm": Row("At 80%, where pages also burn 30 ms, 1 x 8 threads", STEADY, MIXED),
+    "mixed-gevent-calm": Row("The same, gevent", STEADY, MIXED_GEVENT),
     "misses": Row("A minute at 50%, with cache misses of 1.5 s", scenes.cache_misses),
     "warm-up": Row("A warm-up of 5 s", scenes.warm_up),
     "stall": Row("A stall of 2 s", scenes.stall),
@@ -166,6 +172,7 @@ def serving(app, row):
 def guarded(row):
     site = row.site
     work = "burn" if site.burns else f"pool({site.pool})" if site.pool else "stalling"
+    work = f"mixed({site.cpu})" if site.cpu else work
     trusted = "unix" if row.nginx in UNIX else None
     app = f"guarded({work}, {site.passes}, {site.sees == 'nothing'}, trusted_proxies={trusted!r})"
     return f"as_asgi({app}, {site.threads})" if site.server == "asgi" else app
@@ -225,7 +232,7 @@ def line(name, runs):
 
 def tables(names, seeds):
     rows = {name: row for name, row in (FLOODS | CALM).items() if name in names}
-    alone = [name for name, row in rows.items() if row.site.burns or row.options == H2C]
+    alone = [n for n, row in rows.items() if row.site.burns or row.site.cpu or row.options == H2C]
     with ProcessPoolExecutor(SIDE_BY_SIDE) as pool:
         others = [name for name in rows if name not in alone]
         runs = {name: pool.map(partial(measure, name), seeds) for name in others}

@@ -16,6 +16,15 @@ def burn(seconds):
         sum(range(2000))
 
 
+def mixed(cpu):
+    def work(seconds):
+        burn(cpu / 2)
+        time.sleep(seconds)
+        burn(cpu / 2)
+
+    return work
+
+
 def pool(size):
     """Return a view's work on one of `size` connections, which all workers share in turn."""
 

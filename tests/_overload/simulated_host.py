@@ -54,7 +54,7 @@ class Process:
         overload = self.guard.overload
         overload.sockets, overload.sleep = self, self.hold
         overload.shedder.thread_time = self.thread_time
-        overload.shedder.load.cores = 2 if host.site.burns else 64
+        overload.shedder.load.cores = 2 if host.site.burns or host.site.cpu else 64
         overload.shedder.load.greenlets = host.site.server == "gevent"
 
     def count(self):
@@ -90,8 +90,10 @@ class Process:
         host, (stalls, goes_on) = self.host, self.host.scene.stall
         if stalls <= host.now < goes_on:
             host.sleep(goes_on - host.now)
+        self.burn(host.site.cpu / 2)
         with host.pool:
             (self.burn if host.site.burns else host.sleep)(float(environ["HTTP_X_COST"]))
+        self.burn(host.site.cpu / 2)
         start_response("200 OK", [])
         return [b"ok"]
 

@@ -15,6 +15,12 @@ from wsgi_guard._overload.report import figures
 
 GEVENT, PASSES = Site(server="gevent"), Site(passes=True)
 UNIX, BLIND = Site(sees="length"), Site(sees="nothing")
+MIXED = {  # each page takes some CPU time, and waits for far longer
+    "8 threads": Site(1, 8, cpu=0.03),
+    "2 x 16 threads": Site(2, 16, cpu=0.03),
+    "gevent": Site(2, server="gevent", cpu=0.03),
+    "more workers than cores": Site(8, cpu=0.15),
+}
 
 once = pytest.mark.once
 
@@ -251,6 +257,13 @@ class TestEarlierVisitorsAreServed:
     )
     def test_on_other_servers(self, case):
         assert share(play(crawl(5), case)) >= 0.97
+
+    @named(MIXED)
+    def test_when_pages_both_burn_and_wait(self, case):
+        [scene] = play(crawl(3), case)
+        assert share([scene]) >= 0.99
+        assert share([scene], Scene.share_entered) >= 0.95
+        assert scene.capacity_used() >= 0.7
 
     @named({"nothing": BLIND, "zeros": Site(sees="zeros"), "only the wait": Site(sees="wait")})
     def test_a_second_later_where_the_sockets_tell(self, case):
@@ -569,6 +582,14 @@ class TestNothingIsRefused:
             scenes.steady(scene, 0.25, 0.5, 120)
 
         assert share(play(traffic, site, seeds=6, kinds=kinds), Scene.refused) == 0
+
+    @named(MIXED)
+    def test_at_80_percent_when_pages_both_burn_and_wait(self, case):
+        assert share(play(partial(scenes.steady, strangers=0.4), case), Scene.refused) == 0
+
+    def test_with_a_slow_upstream_under_gevent_when_pages_also_burn(self):
+        played = play(partial(scenes.slow_upstream, rate=10), MIXED["gevent"])
+        assert share(played, Scene.refused) == 0
 
     def test_at_80_percent_when_most_requests_are_cheap(self):
         assert share(play(scenes.with_cheap_requests, seeds=3), Scene.refused) == 0

@@ -22,6 +22,7 @@ class Site:
     sees: str = "all"  # or "length", as on a unix socket; "wait"; "nothing"; or "zeros"
     pool: int = 0  # connections to the database, which each view needs
     burns: bool = False  # the views use the CPU, on two cores
+    cpu: float = 0  # otherwise, the seconds of it that each uses besides its waits
     passes: bool = False
     counting: float = 0  # the CPU time that asking for the queue's length takes
     delayed: float = 0  # the share of requests that a busy machine hands over 20 ms late
@@ -33,6 +34,13 @@ class Site:
             min(self.processes, 2) if self.burns else self.processes * self.threads
         )
 
+    def capacity(self, seconds):
+        """Return how many pages it can serve a second."""
+        if not self.cpu:
+            return self.width / seconds
+        cores = min(self.processes, 2) / self.cpu
+        return cores if self.server == "gevent" else min(self.width / (seconds + self.cpu), cores)
+
 
 class Scene:
     def __init__(self, site, seed=0, costs=(0.05, 0.5), kinds=12, share=1 / 3, pause=4):
@@ -43,7 +51,8 @@ class Scene:
         self.pages = [
             (f"/{self.word()}/{{}}", low + (high - low) * (n + 0.5) / kinds) for n in range(kinds)
         ]
-        self.capacity = site.width / ((low + high) / 2)
+        self.capacity = site.capacity((low + high) / 2)
+        self.width = self.capacity * (low + high) / 2  # the pages that can wait at once
         self.scripts = []
         self.visits = defaultdict(list)  # by who sent them
         self.entries = []  # when each newcomer came, and when it was in
@@ -124,7 +133,7 @@ class Scene:
             for visit in visits
             if visit.status == 200 and self.measured_from <= visit.end < self.end
         )
-        return work / (self.end - self.measured_from) / self.site.width
+        return work / (self.end - self.measured_from) / self.width
 
     def refused(self):
         visits = [visit for some in self.visits.values() for visit in some]

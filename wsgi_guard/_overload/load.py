@@ -3,7 +3,11 @@
 
 Each process writes in its own record of `Workers`. Nobody says how many threads a process has.
 They are the most requests that any one has had in flight at once, which is all of them as soon as
-a queue has formed. Use it under the table's lock.
+a queue has formed.
+
+The threads of a process also share one core, because of the GIL. Each request that begins adds its
+CPU time to what that core has left to do, and time takes it away again. So any number of requests
+may wait for a database without making the process seem busy. Use it under the table's lock.
 """
 
 from wsgi_guard._overload.pool import Pool
@@ -18,6 +22,7 @@ _CPU = 10  # what its requests in flight are expected to use
 _HELD = 11
 _IDLE_AT = 12  # from when a free thread counts as idle
 _UNREAD = 13  # the requests that it has accepted and not begun, where only it can count them
+_BURNS_UNTIL = 14  # when its core will have done the work that has begun
 _RECORDS_USED = RECORDS_USED
 
 _PAUSE = 1_000_000  # a server takes a moment between two requests, and is not idle then
@@ -53,17 +58,20 @@ class Load:
                 self.processes += 1
                 self.in_flight += records.get(index, _IN_FLIGHT)
                 self.held += records.get(index, _HELD)
-                self.burning += records.get(index, _CPU) >= self.brief
-                self.others_free += index != self.workers.own and not self.is_full(index)
+                self.burning += self.cpu_left(index, now) >= self.brief
+                self.others_free += index != self.workers.own and not self.is_full(index, now)
         self.processes = max(self.processes, 1)
         self.threads = self.processes * self.own_threads
 
     def taken(self, index: int) -> int:
         return self.records.get(index, _IN_FLIGHT) + self.records.get(index, _HELD)
 
-    def is_full(self, index: int) -> bool:
+    def is_full(self, index: int, now: int) -> bool:
         """A view that burns CPU holds the GIL, and with it all the threads of its process."""
-        return self.taken(index) >= self.own_threads or self.records.get(index, _CPU) >= self.brief
+        return self.taken(index) >= self.own_threads or self.cpu_left(index, now) >= self.brief
+
+    def cpu_left(self, index: int, now: int) -> int:
+        return max(self.records.get(index, _BURNS_UNTIL) - now, 0)
 
     def idle_time(self, now: int) -> int:
         """Return how long this process had room before it took a request: 0 if it had none."""
@@ -73,22 +81,23 @@ class Load:
             records.set(own, _THREADS, taken + 1)
             self.own_threads = max(self.own_threads, taken + 1)
             return threads > 0  # a thread's first request, which may have queued in a warm-up
-        if self.is_full(own) or now <= records.get(own, _IDLE_AT):
+        since = max(records.get(own, _IDLE_AT), records.get(own, _BURNS_UNTIL) - self.brief)
+        if taken >= self.own_threads or now <= since:
             return 0
         records.set(own, _UNREAD, 0)
-        return now - records.get(own, _IDLE_AT)
+        return now - since
 
     def share_of(self, wall: int, cpu: int) -> int:
         """Return how long all the workers together need for a request."""
         width = min(self.pool.limit() or self.threads, self.threads)
         return max(wall // width, cpu // min(self.processes, self.cores))
 
-    def has_room(self, request: Request) -> bool:
+    def has_room(self, request: Request, now: int) -> bool:
         """Would a worker still be free? It refuses a flood as fast as that comes."""
         if not request.was_idle and not request.tells_wait:
             return False  # each process may have a queue of its own
         own = self.workers.own
-        cpu = self.records.get(own, _CPU)
+        cpu = self.cpu_left(own, now)
         if cpu >= self.brief:
             return False
         burns = cpu + request.cpu >= self.brief
@@ -108,37 +117,43 @@ class Load:
         self.measure(now)
         return self.in_flight + 1 < self.threads
 
-    def is_crowded(self, request: Request) -> bool:
+    def is_crowded(self, request: Request, now: int) -> bool:
         """Would the request only wait for the GIL, and make those in flight wait for it?"""
-        cpu = self.records.get(self.workers.own, _CPU)
-        return 2 * cpu > self.tolerated and 2 * request.cpu > self.brief
+        own = self.workers.own
+        if self.records.get(own, _IN_FLIGHT) < 2:  # one alone may go on to idle
+            return False
+        return 2 * self.cpu_left(own, now) > self.tolerated and 2 * request.cpu > self.brief
 
     def note_unread(self, count: int) -> None:
         """An upload in flight has unread data too, and greenlets may have any number of those."""
         own = self.workers.own
         self.records.set(own, _UNREAD, max(count - self.taken(own) * self.greenlets, 0))
 
-    def unread(self) -> int:
+    def unread(self, now: int) -> int:
         """Add up the processes' own counts. That of one which has since had room is out of date."""
         total = 0
         for index in range(self.fields.get(_RECORDS_USED)):
-            if index == self.workers.own or self.is_full(index):
+            if index == self.workers.own or self.is_full(index, now):
                 total += self.records.get(index, _UNREAD)
         return total
 
     def hold(self, step: int) -> None:
         self.records.add(self.workers.own, _HELD, step)
 
-    def count(self, request: Request, step: int) -> None:
-        """Count a request in or out. One alone never crowds a process, as it may go on to idle."""
-        self.records.add(self.workers.own, _IN_FLIGHT, step)
-        self.records.add(self.workers.own, _CPU, step * min(request.cpu, self.tolerated // 2))
+    def count(self, request: Request, step: int, now: int) -> None:
+        """Count a request in or out. One that mostly burns counts twice, as cores are shared."""
+        own = self.workers.own
+        cpu = request.cpu * (2 if 2 * request.cpu > request.usual else 1)
+        self.records.add(own, _IN_FLIGHT, step)
+        self.records.add(own, _CPU, step * cpu)
+        left = self.cpu_left(own, now) + max(step, 0) * cpu
+        self.records.set(own, _BURNS_UNTIL, now + min(left, self.records.get(own, _CPU)))
 
     def finish(self, request: Request, now: int) -> None:
-        if self.is_full(self.workers.own):
+        if self.is_full(self.workers.own, now):
             pause = _PAUSE + min(now - request.started_at, self.tolerated) // _PAUSE_SHARE
             self.records.set(self.workers.own, _IDLE_AT, now + pause)
-        self.count(request, -1)
+        self.count(request, -1, now)
 
     def refuse(self, now: int) -> None:
         """Note that a thread has answered a request without the app."""

@@ -19,11 +19,11 @@ cdef class Policy:
     cdef Cutoff cutoff
     cdef long long tolerated
     cdef bint admits(self, Request request, long long delay, long long now) noexcept
-    cdef bint fits(self, Request request, long long delay, long long longest) noexcept
+    cdef bint fits(self, Request request, long long delay, long long longest, long long now) noexcept
     cdef bint is_invited(self, Request request, long long now) noexcept
-    cdef bint takes_too_many(self, Request request, long long longest) noexcept
+    cdef bint takes_too_many(self, Request request, long long longest, long long now) noexcept
     cdef bint has_slowed_for_all(self, Request request) noexcept
-    cdef bint has_room(self, Request request) noexcept
+    cdef bint has_room(self, Request request, long long now) noexcept
     cdef bint should_hold(self, Request request, long long now) noexcept
     cdef bint holds_for_cause(self) noexcept
     cdef bint is_hogged(self, Request request, long long now) noexcept

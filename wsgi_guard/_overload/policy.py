@@ -32,17 +32,17 @@ class Policy:
         longest = self.cutoff.place(request)
         if request.exempt or self.is_invited(request, now):
             return True
-        if self.takes_too_many(request, longest):
+        if self.takes_too_many(request, longest, now):
             if request.slowed_since:  # its demand is counted at the usual cost, and seems to fit
                 self.cutoff.prolong(now)
             return False
-        admitted = self.fits(request, delay, longest)
+        admitted = self.fits(request, delay, longest, now)
         self.cutoff.note_verdict(request, admitted)
         return admitted
 
-    def fits(self, request: Request, delay: int, longest: int) -> bool:
+    def fits(self, request: Request, delay: int, longest: int, now: int) -> bool:
         if longest <= _IF_ROOM:
-            return longest == _IF_ROOM and self.has_room(request)
+            return longest == _IF_ROOM and self.has_room(request, now)
         # The wait for a pool is yet to come, and counts twice as its size is not known exactly.
         queued = self.load.in_flight - self.pool.limit() if self.pool.limit() else 0
         return max(delay, 2 * queued * self.delay.share()) <= longest
@@ -55,12 +55,16 @@ class Policy:
         request.gives_no_rank = True
         return True
 
-    def takes_too_many(self, request: Request, longest: int) -> bool:
+    def takes_too_many(self, request: Request, longest: int, now: int) -> bool:
         """Where there are several workers, no slow kind may hold them all."""
         threads = self.load.threads
         if threads == 1 or not (request.slowed_since or request.usual > self.load.slow):
             return False
-        if self.load.greenlets and self.load.has_room(request) and request.wait <= self.load.brief:
+        if (
+            self.load.greenlets
+            and self.load.has_room(request, now)
+            and request.wait <= self.load.brief
+        ):
             return False
         if longest == _ANY_WAIT and not self.has_slowed_for_all(request):
             is_slow = request.usual > self.load.slow or request.kind_age > self.delay.patience
@@ -76,21 +80,21 @@ class Policy:
         cost = request.light_cost
         return 2 * cost > self.tolerated and self.costs.is_far_over(cost, request.usual)
 
-    def has_room(self, request: Request) -> bool:
+    def has_room(self, request: Request, now: int) -> bool:
         if 0 < self.pool.limit() <= self.load.in_flight:
             return False
         # A wait shows that the free worker cannot refuse fast enough. A thread that only sleeps
         # does not slow it down.
         has_threads = self.load.own_threads > 1 and not self.load.greenlets
         most = self.tolerated // 2 if has_threads else self.load.brief
-        return request.wait <= most and self.load.has_room(request)
+        return request.wait <= most and self.load.has_room(request, now)
 
     def should_hold(self, request: Request, now: int) -> bool:
         """Should a stranger wait here, where it can still be shed, rather than inside the app?"""
         if request.rank <= _KNOWN or self.load.own_threads == 1 or request.exempt:
             return False
         held = now - request.held_at if request.held_at else 0
-        if held < self.delay.patience and self.load.is_crowded(request):
+        if held < self.delay.patience and self.load.is_crowded(request, now):
             return True
         if request.feared < self.load.brief // 5:
             return False

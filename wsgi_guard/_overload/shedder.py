@@ -116,7 +116,7 @@ class Shedder:
                 self.probe_at = now + took * _PROBE_COST
                 load.note_unread(own)
                 load.measure(now)
-                inside = load.unread() + (load.held if self.policy.holds_for_cause() else 0)
+                inside = load.unread(now) + (load.held if self.policy.holds_for_cause() else 0)
                 if self.pool.limit() and not self.fields.get(_BEGAN_AT):
                     inside += max(load.in_flight - self.pool.limit(), 0)
                 waiting = backlog + max(accepted - load.in_flight - load.held - 1, 0) + inside
@@ -244,7 +244,7 @@ class Shedder:
         request.finished_before = self.finished
         request.in_calm = not request.overloaded and self.fields.get(_WAIT) <= self.tolerated // 2
         request.under_limit = self.load.is_under_limit(now)
-        self.load.count(request, 1)
+        self.load.count(request, 1, now)
         self.costs.count(request, 1)
         if self.load.own_threads > 1 and not self.costs.is_long(request, now):
             self.pool.start(request, now)
