@@ -36,6 +36,12 @@ class Semaphore:
         if self.waiting:
             self.host.at(self.host.now, self.waiting.popleft().switch)
 
+    @contextlib.contextmanager
+    def released(self):
+        self.__exit__()
+        yield
+        self.__enter__()
+
 
 class Connection:
     """Answers as Linux does for TCP_INFO."""
@@ -49,13 +55,17 @@ class Connection:
 
 class Process:
     def __init__(self, host, name, options):
-        self.host, self.gil, self.cpu = host, Semaphore(host, 1), 0
+        self.host, self.cpu = host, 0
+        # A greenlet runs until it waits, whereas threads take turns with the GIL.
+        self.is_gevent = host.site.server == "gevent"
+        self.hub = Semaphore(host, 1 if self.is_gevent and host.site.cpu else 10**6)
+        self.gil = Semaphore(host, 1)
         self.guard = Guard(self.app, name=name, clock=host.clock, capacity=100, **options)
         overload = self.guard.overload
         overload.sockets, overload.sleep = self, self.hold
         overload.shedder.thread_time = self.thread_time
         overload.shedder.load.cores = 2 if host.site.burns or host.site.cpu else 64
-        overload.shedder.load.greenlets = host.site.server == "gevent"
+        overload.shedder.load.greenlets = self.is_gevent
 
     def count(self):
         """Stand in for the system's list of sockets."""
@@ -71,14 +81,15 @@ class Process:
         """A simulated backlog has no end."""
 
     def hold(self, seconds):
-        self.host.sleep(seconds)
+        with self.hub.released():
+            self.host.sleep(seconds)
         self.cpu += round(WAKING * SECOND)
 
     def thread_time(self):
-        return self.cpu if self.host.site.server == "gevent" else getattr(getcurrent(), "cpu", 0)
+        return self.cpu if self.is_gevent else getattr(getcurrent(), "cpu", 0)
 
     def burn(self, seconds):
-        step = seconds if self.host.site.server == "gevent" else SLICE
+        step = seconds if self.is_gevent else SLICE
         while seconds > 0:
             with self.gil, self.host.cores:
                 self.host.sleep(took := min(seconds, step))
@@ -88,11 +99,12 @@ class Process:
 
     def app(self, environ, start_response):
         host, (stalls, goes_on) = self.host, self.host.scene.stall
-        if stalls <= host.now < goes_on:
-            host.sleep(goes_on - host.now)
         self.burn(host.site.cpu / 2)
-        with host.pool:
-            (self.burn if host.site.burns else host.sleep)(float(environ["HTTP_X_COST"]))
+        with self.hub.released():
+            if stalls <= host.now < goes_on:
+                host.sleep(goes_on - host.now)
+            with host.pool:
+                (self.burn if host.site.burns else host.sleep)(float(environ["HTTP_X_COST"]))
         self.burn(host.site.cpu / 2)
         start_response("200 OK", [])
         return [b"ok"]
@@ -158,7 +170,9 @@ class Host:
         getcurrent().cpu = 0
         while queue:
             self.in_flight += 1
-            self.serve(process, *queue.popleft())
+            job = queue.popleft()
+            with process.hub:
+                self.serve(process, *job)
             self.in_flight -= 1
         idle.append(process)
 

@@ -265,6 +265,9 @@ class TestEarlierVisitorsAreServed:
         assert share([scene], Scene.share_entered) >= 0.95
         assert scene.capacity_used() >= 0.7
 
+    def test_under_gevent_when_the_crawl_has_known_addresses(self):
+        assert share(play(scenes.known_addresses, MIXED["gevent"])) >= 0.95
+
     @named({"nothing": BLIND, "zeros": Site(sees="zeros"), "only the wait": Site(sees="wait")})
     def test_a_second_later_where_the_sockets_tell(self, case):
         [scene] = play(crawl(5), case)
@@ -626,6 +629,10 @@ class TestNothingIsRefused:
     @named({"assets": scenes.assets, "thumbnails": scenes.thumbnails})
     def test_of_a_page_where_the_queue_is_seldom_counted(self, case):
         assert share(play(case, Site(counting=0.02), seeds=3), Scene.refused) == 0
+
+    @named({"half the site": (Site(), 0.5), **{name: (MIXED[name], 1 / 3) for name in MIXED}})
+    def test_of_a_page_of_300_assets_while_others_browse(self, case):
+        assert share(play(scenes.assets, case[0], seeds=2, share=case[1]), Scene.refused) == 0
 
     def test_of_a_page_whose_assets_wait_behind_a_visitor(self):
         def traffic(scene):

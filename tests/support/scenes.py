@@ -36,7 +36,7 @@ class Site:
 
     def capacity(self, seconds):
         """Return how many pages it can serve a second."""
-        if not self.cpu:
+        if self.pool or not self.cpu:
             return self.width / seconds
         cores = min(self.processes, 2) / self.cpu
         return cores if self.server == "gevent" else min(self.width / (seconds + self.cpu), cores)

@@ -31,7 +31,7 @@ cdef class Delay:
     cdef bint may_hide(self, long long now) noexcept
     cdef bint wants_length(self, Request request, long long now) noexcept
     cdef bint is_under_control(self, Request request) noexcept
-    cdef void note_length(self, long long waiting) noexcept
+    cdef void note_length(self, long long waiting, long long inside) noexcept
     cdef void note_sample(self, Request request, long long wait, long long now) noexcept
     cdef void note_excess(self, long long now) noexcept
     cdef long long excess(self) noexcept

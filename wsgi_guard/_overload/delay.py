@@ -39,7 +39,7 @@ _BY_CHANCE_FOR = 45 * SECOND  # the longer the wait has been too long, the less 
 _IN_A_SURGE = 13  # requests; chance is a poor excuse when strangers have suddenly come
 _SURGE = 400  # per mille more strangers than in calm
 _STALL_CLEARS = 5  # times its length, in which a site at 80% makes up for a stall
-_PAGE = 100  # requests: 60 thumbnails that do not say what they are, and others meanwhile
+_PAGE = 75  # requests: 60 thumbnails that do not say what they are, and others meanwhile
 _ASSETS = 340  # likewise, for 300 assets
 _AT_ONCE = 4  # a page takes this many times longer to serve than to arrive; a small flood does not
 _LEAST_SHARE = 500_000  # refusing requests that are served faster than this would save nothing
@@ -153,15 +153,16 @@ class Delay:
         """In an overload, a wait that is tolerated makes the queue's length of no account."""
         return request.overloaded and 0 < request.wait <= self.tolerated
 
-    def note_length(self, waiting: int) -> None:
+    def note_length(self, waiting: int, inside: int) -> None:
+        """Of those waiting, some are `inside` the guard or the app, and so have been taken."""
         self.state.set(_WAITING, waiting)
-        self.state.set(_CAME, self.state.get(_TAKEN) + waiting)
+        self.state.set(_CAME, max(self.state.get(_TAKEN) - inside, 0) + waiting)
 
     def note_sample(self, request: Request, wait: int, now: int) -> None:
         """Measure the delay. The request's `wait` is -1 if that cannot be read."""
         state = self.state
         if self.is_under_control(request):
-            self.note_length(0)
+            self.note_length(0, 0)
         if wait < 0 and self.waiting() < 0 and self.is_seen():
             return  # a request that tells nothing does not overturn one that did
         state.set(_IS_SEEN, wait > self.load.brief or self.waiting() > 0)
@@ -209,7 +210,9 @@ class Delay:
             size = _ASSETS if request.is_asset else _PAGE
             state.set(_PAGE_SIZE, max(state.get(_PAGE_SIZE), size))
             state.set(_PAGE_ENDS, now + self.value())
-        if max(state.get(_CAME), state.get(_TAKEN)) > state.get(_PAGE_SIZE):
+        # Those that have been served count half, since other visitors go on coming meanwhile.
+        taken = state.get(_TAKEN)
+        if max(state.get(_CAME), taken) - taken // 2 > state.get(_PAGE_SIZE):
             state.set(_PAGE_ENDS, 0)
 
     def overloads(self, is_hogged: bool, now: int) -> bool:

@@ -101,7 +101,7 @@ class Overload:
     def decide(
         self, environ: dict[str, Any], context: RequestContext, request: "Visit"
     ) -> Response | None:
-        request.is_asset = request.samples and not request.overloaded and is_asset(environ)
+        request.is_asset = not request.overloaded and is_asset(environ)
         if request.overloaded:
             self.identify(environ, context, request)
         wait = self.read_wait(environ, context, request)

@@ -90,8 +90,12 @@ class Policy:
         return request.wait <= most and self.load.has_room(request, now)
 
     def should_hold(self, request: Request, now: int) -> bool:
-        """Should a stranger wait here, where it can still be shed, rather than inside the app?"""
-        if request.rank <= _KNOWN or self.load.own_threads == 1 or request.exempt:
+        """Should it wait here, where it can still be shed, rather than inside the app?
+
+        A known client need not, unless it has only just asked, as a bot would have.
+        """
+        goes_first = request.exempt or (request.rank <= _KNOWN and not request.is_circling)
+        if goes_first or self.load.own_threads == 1:
             return False
         held = now - request.held_at if request.held_at else 0
         if held < self.delay.patience and self.load.is_crowded(request, now):

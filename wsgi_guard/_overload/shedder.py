@@ -116,11 +116,11 @@ class Shedder:
                 self.probe_at = now + took * _PROBE_COST
                 load.note_unread(own)
                 load.measure(now)
-                inside = load.unread(now) + (load.held if self.policy.holds_for_cause() else 0)
+                inside = load.held if self.policy.holds_for_cause() else 0
                 if self.pool.limit() and not self.fields.get(_BEGAN_AT):
                     inside += max(load.in_flight - self.pool.limit(), 0)
-                waiting = backlog + max(accepted - load.in_flight - load.held - 1, 0) + inside
-                self.delay.note_length(-1 if backlog < 0 else waiting)
+                accepted = max(accepted - load.in_flight - load.held - 1, 0) + load.unread(now)
+                self.delay.note_length(-1 if backlog < 0 else backlog + accepted + inside, inside)
         finally:
             self.lock.release()
 
