@@ -82,6 +82,11 @@ FLOODS = {
     "webhook": Row("A crawl, and a 700 ms webhook", scenes.webhook),
     "pool": Row("A pool of 4 behind 4 x 8 threads", crawl(5), Site(threads=8, pool=4)),
     "pool-gevent": Row("A pool of 4 behind gevent", crawl(5), Site(server="gevent", pool=4)),
+    "pool-queries": Row(
+        "A search gets 3 s queries, behind a pool of 4",
+        partial(scenes.lasting, traffic=scenes.slow_queries),
+        Site(threads=8, pool=4),
+    ),
     "threads": Row("`--threads 8`", crawl(5), THREADS),
     "unix": Row("nginx, unix socket, 20x", crawl(20), nginx="unix"),
     "waitress": Row("waitress", crawl(5), Site(1, 4, "waitress")),

@@ -174,6 +174,13 @@ class TestEarlierVisitorsAreServed:
     def test_when_one_page_slows(self, case, site):
         assert share(play(case, site, seeds=8)) >= 0.95
 
+    @pytest.mark.parametrize(
+        "site", [Site(threads=8, pool=4), Site(server="gevent", pool=4)], ids=["threads", "gevent"]
+    )
+    @named({"3 s queries": scenes.slow_queries, "an upstream": scenes.slow_upstream})
+    def test_in_the_end_when_the_page_that_slows_holds_a_pools_connections(self, case, site):
+        assert share(play(partial(scenes.lasting, traffic=case), site, seeds=3)) >= 0.95
+
     def test_when_a_page_that_they_read_hangs_during_a_crawl(self):
         def traffic(scene):
             scenes.crawl(scene, 2)

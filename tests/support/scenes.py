@@ -253,20 +253,28 @@ def patient_crawl(scene, times=5):
 
 
 def slow_queries(scene):
+    end = scene.end
     scene.visitors()
-    scene.send("searches", poisson(scene.random, 3, 0, END), page=lambda: ("/search?q=a", 0.03))
-    scene.send("flood", poisson(scene.random, 3, START, END), page=lambda: ("/search?q=b", 3))
+    scene.send("searches", poisson(scene.random, 3, 0, end), page=lambda: ("/search?q=a", 0.03))
+    scene.send("flood", poisson(scene.random, 3, START, end), page=lambda: ("/search?q=b", 3))
     scene.measured_from = START + 5
 
 
 def slow_upstream(scene, rate=3):
     scene.visitors()
     users = [Client() for _ in range(4 * rate)]
-    for seconds, start, end in (0.1, 0, START), (3, START, END):
+    for seconds, start, end in (0.1, 0, START), (3, START, scene.end):
         times = poisson(scene.random, rate, start, end)
         page = ("/rates", seconds)
         scene.send("slow", times, lambda: scene.random.choice(users), lambda page=page: page)
     scene.measured_from = START + 5
+
+
+def lasting(scene, traffic):
+    """The trouble lasts a minute, of which the second half counts."""
+    scene.end = START + 60
+    traffic(scene)
+    scene.measured_from = START + 30
 
 
 def bursts(scene, size=600):

@@ -17,10 +17,10 @@ cdef class Costs:
     cdef long long slow
     @cython.locals(is_new=cython.bint)
     cdef void price(self, Request request, long long now) noexcept
-    cdef void price_in_flight(self, Request request, long long now) noexcept
+    cdef void price_in_flight(self, Request request, bint is_pooled, long long now) noexcept
     cdef long long finished(self, long long index, long long now) noexcept
     cdef long long weight(self, long long index, long long now) noexcept
-    cdef bint was_overdue(self, long long index, long long now) noexcept
+    cdef bint was_overdue(self, long long index, long long within, long long now) noexcept
     cdef long long mean_age(self, long long mark, long long now) noexcept
     cdef bint is_overdue(self, long long wall, long long usual) noexcept
     cdef bint is_far_over(self, long long wall, long long usual) noexcept

@@ -68,17 +68,19 @@ class Costs:
         request.feared = max(request.usual, _FEARED) if is_new else request.usual
         request.cpu = self.records.get(index, _CPU)
 
-    def price_in_flight(self, request: Request, now: int) -> None:
+    def price_in_flight(self, request: Request, is_pooled: bool, now: int) -> None:
         """Add what the requests of its kind that are in flight tell. Call `price` first."""
         index = request.kind_record
         request.kind_in_flight = count = self.counts.count(request.kind.exact)
-        request.kind_age = age = self.mean_age(request.kind.exact, now)
+        request.kind_age = self.mean_age(request.kind.exact, now)
+        age = 0 if is_pooled else request.kind_age  # in a pool's queue, every kind grows old
         request.cost += max(age - request.cost, 0) * count // (count + self.weight(index, now))
         request.light_cost = self.lately.get(index, _LIGHT_COST) or request.usual
         request.slowed_since = 0
         if not self.is_far_over(request.cost, request.usual):
             return
-        if self.was_overdue(index, now):
+        # Behind a pool, only one of a slowed kind runs at a time, so it shows that less often.
+        if self.was_overdue(index, _SILENCE if is_pooled else _MEMORY, now):
             request.slowed_since = self.extras.get(index, _SLOWED_SINCE)
         elif self.is_overdue(age, request.usual):
             request.slowed_since = now
@@ -91,8 +93,8 @@ class Costs:
         """Return how many requests make a kind's cost now: all of late, if they are enough."""
         return max(self.finished(index, now) // 1000, _RECENT_SAMPLES)
 
-    def was_overdue(self, index: int, now: int) -> bool:
-        return now - self.extras.get(index, _OVERDUE_AT) < _MEMORY
+    def was_overdue(self, index: int, within: int, now: int) -> bool:
+        return now - self.extras.get(index, _OVERDUE_AT) < within
 
     def mean_age(self, mark: int, now: int) -> int:
         count = self.counts.count(mark)
@@ -153,8 +155,8 @@ class Costs:
     def learn(self, request: Request, wall: int, cpu: int, now: int) -> None:
         """Take a request's times. `cpu` is -1 unless it is a sample."""
         index, lately = request.kind_record, self.lately
-        if self.is_overdue(wall, request.usual):
-            if not self.was_overdue(index, now):
+        if self.is_overdue(wall - request.pool_wait, request.usual):
+            if not self.was_overdue(index, _MEMORY, now):
                 self.extras.set(index, _SLOWED_SINCE, now)
             self.extras.set(index, _OVERDUE_AT, now)
         lately.set(index, _FINISHED, self.finished(index, now) + 1000)

@@ -33,8 +33,6 @@ class Policy:
         if request.exempt or self.is_invited(request, now):
             return True
         if self.takes_too_many(request, longest, now):
-            if request.slowed_since:  # its demand is counted at the usual cost, and seems to fit
-                self.cutoff.prolong(now)
             return False
         admitted = self.fits(request, delay, longest, now)
         self.cutoff.note_verdict(request, admitted)
@@ -60,11 +58,9 @@ class Policy:
         threads = self.load.threads
         if threads == 1 or not (request.slowed_since or request.usual > self.load.slow):
             return False
-        if (
-            self.load.greenlets
-            and self.load.has_room(request, now)
-            and request.wait <= self.load.brief
-        ):
+        if request.slowed_since and self.pool.limit():  # its size is too uncertain to share out
+            return request.kind_in_flight > 0
+        if self.load.greenlets and self.has_room(request, now):
             return False
         if longest == _ANY_WAIT and not self.has_slowed_for_all(request):
             is_slow = request.usual > self.load.slow or request.kind_age > self.delay.patience
@@ -118,9 +114,10 @@ class Policy:
 
         A few slow requests meet by chance on any site. After a stall, all end together.
         """
+        half = (self.pool.limit() + 1) // 2 or self.load.threads // 2
         return (
             request.slowed_since != 0
             and now - request.slowed_since > 2 * request.usual + self.load.brief
             and self.costs.is_far_over(request.kind_age, request.usual)
-            and 0 < self.load.threads // 2 <= request.kind_in_flight + 1
+            and 0 < half <= request.kind_in_flight + 1
         )

@@ -88,6 +88,9 @@ class Pool:
             return
         if request.cost < self.margin // 10:
             return  # a static file says nothing of a database
+        if request.slowed_since and self.limit():  # it is late for a reason of its own
+            self.adjust(request, is_late, now)
+            return
         if not (lead or self.limit()):
             state.set(_FIRST_LATENESS, lateness)
             state.set(_LATENESS, lateness)

@@ -8,7 +8,7 @@ cdef class Request:
     cdef readonly unsigned long long address
     cdef public unsigned long long holder
     cdef long long record, rank, since, used, counted, counted_at, usual, cost, cpu
-    cdef long long kind_record, light_cost
+    cdef long long kind_record, light_cost, pool_wait
     cdef long long feared, share, kind_demand, kind_in_flight, kind_age, slowed_since, level
     cdef long long held_at, token, started_at, unproven, cpu_at, finished_before, wait
     cdef bint has_pass, is_circling, is_heavy, has_one_connection, has_body, is_asset, exempt

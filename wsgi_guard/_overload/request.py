@@ -61,6 +61,7 @@ class Request:
         self.in_calm = False  # it started with no queue in sight
         self.left_room = False  # it was slow, but another thread was free when it ended
         self.under_limit = False  # it started with no more in flight than the pool allows
+        self.pool_wait = 0  # about how much of its time it waited inside the app
         self.cpu_at = 0  # the thread's CPU time at its start, or 0 if that is not measured
         self.finished_before = 0  # how many requests the process had finished by then
 

@@ -134,8 +134,7 @@ class Shedder:
                 return _ADMIT
             self.load.measure(now)
             self.price(request, now)
-            if not self.pool.limit():  # in a pool's queue every kind is slow
-                self.costs.price_in_flight(request, now)
+            self.costs.price_in_flight(request, self.pool.limit() > 0, now)
             request.wait = self.measure_wait(request, now)
             if self.delay.is_seen() and not (request.overloaded or request.held_at):
                 self.count_kind(request, now)  # so that the log can name what is flooded
@@ -232,6 +231,8 @@ class Shedder:
 
     def turn_away(self, request: Request, now: int) -> None:
         self.costs.count_shed(request)
+        if request.slowed_since:  # its demand is counted at the usual cost, and seems to fit
+            self.cutoff.prolong(now)
         holds = 0 if not request.has_pass else 2 if request.rank == _GRANTED else 1
         self.fields.add(_SHED_COUNTS + holds, 1)
         self.load.refuse(now)
@@ -297,4 +298,6 @@ class Shedder:
         if is_sample and self.costs.note_overtaking(request, wall, now):
             self.pool.forget()
         is_sample = is_sample and request.usual > 0 and not self.costs.is_long(request, now)
+        if self.pool.may_queue() and not request.under_limit:
+            request.pool_wait = self.pool.lateness()
         self.pool.finish(request, wall, is_sample, now)
