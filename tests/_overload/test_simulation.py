@@ -593,6 +593,18 @@ class TestNothingIsRefused:
 
         assert share(play(traffic, site, seeds=6, kinds=kinds), Scene.refused) == 0
 
+    @pytest.mark.parametrize(
+        "site", [Site(2, 8, cpu=0.015, pool=5), Site(threads=8, pool=4)], ids=["2 x 8", "4 x 8"]
+    )
+    def test_likewise_behind_a_pool(self, site):
+        def traffic(scene):
+            scenes.varying(scene)
+            scene.end = 80
+            scene.visitors()
+            scene.send("strangers", scene.times(0.4, 0))
+
+        assert share(play(traffic, site, seeds=4), Scene.refused) == 0
+
     @named(MIXED)
     def test_at_80_percent_when_pages_both_burn_and_wait(self, case):
         assert share(play(partial(scenes.steady, strangers=0.4), case), Scene.refused) == 0

@@ -272,10 +272,11 @@ class Shedder:
             # A process's first requests may load half the app, or wait for one that does.
             is_sample = served and request.finished_before > 0
             request.overloaded = self.fields.get(_BEGAN_AT) != 0
+            # Judged after this request, slow ones would be left out of the usual cost.
+            request.in_calm &= not (request.overloaded or self.pool.is_forming())
             if locked and self.load.own_threads > 1:
                 self.tell_pool(request, wall, is_sample, now)
             if locked and is_sample:
-                request.in_calm &= not (request.overloaded or self.pool.is_forming())
                 if request.in_calm:
                     self.delay.note_finished(wall)
                 request.left_room = wall > self.load.slow and self.load.has_two_free(now)
@@ -295,9 +296,12 @@ class Shedder:
 
     def tell_pool(self, request: Request, wall: int, is_sample: bool, now: int) -> None:
         """Long polls that pile up look like a pool's queue, until one overtakes the others."""
+        had_limit = self.pool.limit() > 0
         if is_sample and self.costs.note_overtaking(request, wall, now):
             self.pool.forget()
         is_sample = is_sample and request.usual > 0 and not self.costs.is_long(request, now)
         if self.pool.may_queue() and not request.under_limit:
             request.pool_wait = self.pool.lateness()
         self.pool.finish(request, wall, is_sample, now)
+        if had_limit and not (self.pool.limit() or request.overloaded):
+            self.delay.clear(now)  # the queue has gone with the pool
