@@ -613,6 +613,22 @@ class TestNothingIsRefused:
         played = play(partial(scenes.slow_upstream, rate=10), MIXED["gevent"])
         assert share(played, Scene.refused) == 0
 
+    @pytest.mark.parametrize("site", [Site(), Site(2, 4)], ids=["sync", "threads"])
+    def test_at_60_percent_when_each_click_is_six_requests(self, site):
+        def traffic(scene):
+            for tab in [Client() for _ in range(int(scene.capacity * 0.8))]:
+                clicks = [*poisson(scene.random, 1 / 8, 0, 200)]
+                scene.send("visitors", clicks * 6, lambda tab=tab: tab)
+
+        assert share(play(traffic, site, seeds=3), Scene.refused) == 0
+
+    def test_beside_an_export_that_burns_in_the_only_process(self):
+        def traffic(scene):
+            scene.send("strangers", poisson(scene.random, 10, 0, 20), page=lambda: ("/", 0.02))
+            scene.send("exports", [1, 12], page=lambda: ("/export", 6))
+
+        assert share(play(traffic, Site(1, 8, burns=True)), Scene.refused) == 0
+
     def test_at_80_percent_when_most_requests_are_cheap(self):
         assert share(play(scenes.with_cheap_requests, seeds=3), Scene.refused) == 0
 

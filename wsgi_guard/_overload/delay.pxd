@@ -10,6 +10,7 @@ cdef long long _IS_SEEN, _DELAY, _STALL, _EXCUSED, _EXCUSED_UNTIL, _CAME, _PAGE_
 cdef long long _WAIT, _SILENCE, _UNKNOWN, _BURST, _ERROR, _BY_CHANCE, _BY_CHANCE_FOR, _IN_A_SURGE
 cdef long long _SURGE, _STALL_CLEARS, _PAGE, _ASSETS, _AT_ONCE, _LEAST_SHARE, _CALM, _RECENT
 cdef long long _TYPICAL_COST, _TYPICAL_OF, _IDLE_WEIGHT
+cdef long long _FOLLOWING, _PER_CLICK
 
 @cython.final
 cdef class Delay:
@@ -38,4 +39,5 @@ cdef class Delay:
     cdef long long estimate(self, long long now) noexcept
     cdef void note_page(self, Request request, long long wait, long long now) noexcept
     cdef bint overloads(self, bint is_hogged, long long now) noexcept
+    cdef long long by_chance(self) noexcept
     cdef bint is_surge(self) noexcept

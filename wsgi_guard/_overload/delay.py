@@ -30,12 +30,14 @@ _TAKEN, _WAITING, _IS_SEEN, _DELAY = range(12, 16)
 _STALL, _EXCUSED, _EXCUSED_UNTIL = 16, 17, 18  # a stall's length, and the requests that it has left
 _CAME = 19  # how many requests had come to the queue in all when it was last counted
 _PAGE_SIZE, _PAGE_ENDS = 20, 21  # how many a page may have, and when they should be served
+_FOLLOWING = 22  # per mille of the requests: from a client that has just asked, as within a click
 
 _WAIT, _SILENCE, _UNKNOWN = WAIT, SILENCE, UNKNOWN
 _BURST = 5 * SECOND // 2  # plus the tolerated wait, in which a burst may clear
 _ERROR = 25  # percent, by which the time that a queue will take may be misjudged
 _BY_CHANCE = 36  # requests, a queue that a site at 80% of its capacity hardly ever has
 _BY_CHANCE_FOR = 45 * SECOND  # the longer the wait has been too long, the less is by chance
+_PER_CLICK = 6  # requests at most, or a few bots that never pause would pass for one click
 _IN_A_SURGE = 13  # requests; chance is a poor excuse when strangers have suddenly come
 _SURGE = 400  # per mille more strangers than in calm
 _STALL_CLEARS = 5  # times its length, in which a site at 80% makes up for a stall
@@ -90,6 +92,7 @@ class Delay:
         self.average(_MEAN_COST, min(request.usual, self.patience), like_the_queue)
         self.average(_MEAN_CPU, request.cpu, like_the_queue)
         self.average(_STRANGERS, stranger, _RECENT)
+        self.average(_FOLLOWING, 1000 * request.is_circling, _CALM)
         if idle_time > self.only_seems_idle(request, now):
             self.average(_CALM_STRANGERS, stranger, _CALM)
             self.average(_CALM_OTHERS, 1000 - stranger, _CALM)
@@ -228,9 +231,14 @@ class Delay:
         is_known = 2 * state.get(_TAKEN) >= _RECENT or self.stood(now) > self.patience
         if stood + to_come * is_known < self.patience:
             return False
-        chance = _IN_A_SURGE if self.is_surge() and not excused else _BY_CHANCE
+        chance = _IN_A_SURGE if self.is_surge() and not excused else self.by_chance()
         percent = max(100 - (now - state.get(_LONG_SINCE)) // (_BY_CHANCE_FOR // 100), 0)
         return self.excess() > max(chance * self.page_share() * percent // 100, self.tolerated)
+
+    def by_chance(self) -> int:
+        """With n requests to a click, a queue that comes by chance is (n + 1) / 2 times as long."""
+        per_click = min(1_000_000 // (1001 - self.state.get(_FOLLOWING)), 1000 * _PER_CLICK)
+        return _BY_CHANCE * (per_click + 1000) // 2000
 
     def is_surge(self) -> bool:
         """Have strangers suddenly crowded out the others?"""

@@ -81,7 +81,9 @@ class Load:
             records.set(own, _THREADS, taken + 1)
             self.own_threads = max(self.own_threads, taken + 1)
             return threads > 0  # a thread's first request, which may have queued in a warm-up
-        since = max(records.get(own, _IDLE_AT), records.get(own, _BURNS_UNTIL) - self.brief)
+        since = records.get(own, _IDLE_AT)
+        if taken > 1:  # one long export slows the other threads, but keeps none of them waiting
+            since = max(since, records.get(own, _BURNS_UNTIL) - self.brief)
         if taken >= self.own_threads or now <= since:
             return 0
         records.set(own, _UNREAD, 0)
