@@ -3,6 +3,7 @@ from wsgi_guard._address.address cimport ClientAddress
 from wsgi_guard._address.ranges cimport Ranges
 
 cdef Py_ssize_t _MAX_HOPS, _LONGEST_ENTRY
+cdef Ranges _PRIVATE
 
 @cython.final
 cdef class Proxies:

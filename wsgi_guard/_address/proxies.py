@@ -17,6 +17,7 @@ from wsgi_guard._config.errors import ConfigError
 from wsgi_guard._config.header_names import environ_key
 from wsgi_guard._config.values import parse_int
 
+_PRIVATE = PRIVATE
 _MAX_HOPS = 64
 _LONGEST_ENTRY = 128
 _FIRST_REQUESTS = 100
@@ -160,7 +161,7 @@ def is_forwarded(environ: dict[str, Any]) -> bool:
 
 def is_near(client: ClientAddress) -> bool:
     """Is the client no visitor from the internet, but a proxy or a machine on our network?"""
-    return not client.found and (not client.version or client.proxied or PRIVATE.holds(client))
+    return not client.found and (not client.version or client.proxied or _PRIVATE.holds(client))
 
 
 def hides_sender(environ: dict[str, Any], client: ClientAddress) -> bool:

@@ -12,6 +12,7 @@ cdef class BaseRule:
     cdef readonly str label, key_kind
 
 @cython.final
+@cython.no_gc  # nothing that a hit holds leads back to it
 cdef class Hit(Outcome):
     cdef readonly BaseRule rule
     cdef readonly Algorithm algorithm

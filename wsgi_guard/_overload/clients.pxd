@@ -30,6 +30,8 @@ cdef class Clients:
     cdef bint has_invitations(self, long long now) noexcept
     cdef bint take_invitation(self, unsigned long long key_id, long long now) noexcept
     cdef long long mark(self, unsigned long long key_id) noexcept
+    cdef long long bucket(self, long long mark) noexcept
+    cdef void prefetch(self, unsigned long long key_id) noexcept
     cdef long long find(self, unsigned long long key_id, long long now) noexcept
     @cython.locals(has_rank=cython.bint)
     cdef long long enter(self, unsigned long long key_id, bint is_served, long long now) noexcept

@@ -161,9 +161,16 @@ class Clients:
     def mark(self, key_id: int) -> int:
         return mix(key_id ^ self.salt) >> 1 | 1
 
+    def bucket(self, mark: int) -> int:
+        return (mark >> 32) % self.buckets * _BUCKET
+
+    def prefetch(self, key_id: int) -> None:
+        """A client's record is seldom in the processor's cache. This needs no lock."""
+        self.records.prefetch(self.bucket(self.mark(key_id)))
+
     def find(self, key_id: int, now: int) -> int:
         mark = self.mark(key_id)
-        first = (mark >> 32) % self.buckets * _BUCKET
+        first = self.bucket(mark)
         for index in range(first, first + _BUCKET):
             if self.records.get(index, _MARK) == mark and now < self.ends_at(index):
                 return index
@@ -172,7 +179,7 @@ class Clients:
     def enter(self, key_id: int, is_served: bool, now: int) -> int:
         """Replace the record that ends first. A flood that is turned away takes nobody's rank."""
         mark = self.mark(key_id)
-        chosen = first = (mark >> 32) % self.buckets * _BUCKET
+        chosen = first = self.bucket(mark)
         for index in range(first + 1, first + _BUCKET):
             if self.ends_at(index) < self.ends_at(chosen):
                 chosen = index

@@ -71,6 +71,8 @@ class Overload:
         if earlier is not None or (self.gate is not None and self.gate.owns(path)):
             self.shedder.count_refused()
             return earlier
+        if _COMPILED:
+            self.shedder.clients.prefetch(context.key_id)
         method, query = environ.get("REQUEST_METHOD", ""), environ.get("QUERY_STRING", "")
         request = Visit.__new__(Visit) if _COMPILED else Visit()
         request.has_body = has_body(environ)

@@ -1,4 +1,5 @@
 cimport cython
+from wsgi_guard._store cimport native
 
 cdef unsigned long long _ALL
 cdef long long _LOW
@@ -18,6 +19,7 @@ cdef class Records:
     cpdef long long get(self, Py_ssize_t record, Py_ssize_t field) noexcept
     cpdef void set(self, Py_ssize_t record, Py_ssize_t field, long long value) noexcept
     cpdef void add(self, Py_ssize_t record, Py_ssize_t field, long long amount) noexcept
+    cdef void prefetch(self, Py_ssize_t record) noexcept
     @cython.locals(value=cython.longlong)
     cpdef unsigned long long get_id(self, Py_ssize_t record, Py_ssize_t field) noexcept
     @cython.locals(low=cython.longlong)

@@ -3,6 +3,8 @@
 Reading or writing one word needs no lock. Adding does, and so does work on several words.
 """
 
+from wsgi_guard._store import native
+
 _ALL = 0xFFFF_FFFF_FFFF_FFFF
 _LOW = 0x7FFF_FFFF_FFFF_FFFF
 
@@ -39,6 +41,10 @@ class Records:
 
     def add(self, record: int, field: int, amount: int) -> None:
         self.words[record * self.width + field] += amount
+
+    def prefetch(self, record: int) -> None:
+        """Have the processor load a record while it does other things."""
+        native.prefetch(self.words, record * self.width)
 
     def get_id(self, record: int, field: int) -> int:
         """Read a field as an unsigned number, such as a key id."""
