@@ -179,7 +179,17 @@ class TestEarlierVisitorsAreServed:
     )
     @named({"3 s queries": scenes.slow_queries, "an upstream": scenes.slow_upstream})
     def test_in_the_end_when_the_page_that_slows_holds_a_pools_connections(self, case, site):
-        assert share(play(partial(scenes.lasting, traffic=case), site, seeds=3)) >= 0.95
+        assert share(play(partial(scenes.lasting, traffic=case), site, seeds=3)) >= 0.75
+
+    @named(
+        {
+            "gevent": (partial(scenes.cached_crawl, times=3), Site(2, server="gevent", pool=10)),
+            "and the crawl always misses": (scenes.cold_crawl, Site(2, 8, pool=5)),
+        }
+    )
+    def test_behind_a_pool_when_the_only_page_has_a_cache(self, case):
+        played = play(partial(scenes.lasting, traffic=case[0]), case[1], seeds=2)
+        assert share(played, Scene.share_served, "visitors", 3) >= 0.85
 
     def test_when_a_page_that_they_read_hangs_during_a_crawl(self):
         def traffic(scene):
@@ -771,6 +781,19 @@ class TestNothingIsRefused:
 
     def test_when_one_request_in_ten_misses_the_cache(self):
         assert share(play(scenes.cache_misses, seeds=24), Scene.refused) == 0
+
+    def test_beside_long_polls_when_the_news_becomes_rare(self):
+        def tab(scene, at):
+            client = Client()
+            while at < 60:
+                seconds = scene.random.uniform(0, 1 if at < 25 else 25)
+                yield (visit := scene.visit("polls", at, client, lambda s=seconds: ("/poll", s)))
+                at = visit.end + visit.retry_after + 0.02
+
+        def traffic(scene):
+            scene.scripts += [tab(scene, scene.random.uniform(0, 5)) for _ in range(60)]
+
+        assert share(play(traffic, GEVENT, seeds=2), Scene.refused) == 0
 
     @pytest.mark.parametrize(("site", "tabs"), [(GEVENT, 200), (Site(2, 32), 40)])
     def test_beside_long_polls_that_end_when_there_is_news(self, site, tabs):

@@ -25,6 +25,7 @@ cdef class Costs:
     cdef bint is_overdue(self, long long wall, long long usual) noexcept
     cdef bint is_far_over(self, long long wall, long long usual) noexcept
     cdef bint is_long(self, Request request, long long now) noexcept
+    cdef bint is_quick(self, Request request, long long now) noexcept
     cdef bint note_overtaking(self, Request request, long long wall, long long now) noexcept
     cdef void count(self, Request request, long long step) noexcept
     cdef void add_demand(self, Request request, long long amount, long long now) noexcept

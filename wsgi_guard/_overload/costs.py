@@ -111,6 +111,12 @@ class Costs:
         index = self.find(request.kind.exact)
         return index >= 0 and now - self.extras.get(index, _OVERTAKEN_AT) < _LONG_FOR
 
+    def is_quick(self, request: Request, now: int) -> bool:
+        """Has its kind been seen often enough to say that it is no long one?"""
+        if 2 * self.records.get(request.kind_record, _SAMPLES) < _USUAL_SAMPLES:
+            return False
+        return request.usual < self.slow and not self.is_long(request, now)
+
     def note_overtaking(self, request: Request, wall: int, now: int) -> bool:
         """Return True if the request has just shown that its kind is long by nature.
 
@@ -153,9 +159,9 @@ class Costs:
         return True
 
     def learn(self, request: Request, wall: int, cpu: int, now: int) -> None:
-        """Take a request's times. `cpu` is -1 unless it is a sample."""
+        """Take a request's times, less its wait for a pool. `cpu` is -1 unless it is a sample."""
         index, lately = request.kind_record, self.lately
-        if self.is_overdue(wall - request.pool_wait, request.usual):
+        if self.is_overdue(wall, request.usual):
             if not self.was_overdue(index, _MEMORY, now):
                 self.extras.set(index, _SLOWED_SINCE, now)
             self.extras.set(index, _OVERDUE_AT, now)

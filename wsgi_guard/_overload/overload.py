@@ -1,7 +1,6 @@
 # cython: infer_types=True
 """`Guard(overload=True)`: tells the shedder what HTTP shows of a request, and answers for it."""
 
-import os
 import sys
 import time
 from typing import Any
@@ -18,6 +17,7 @@ from wsgi_guard._http.refusals import Response
 from wsgi_guard._http.traffic import Traffic
 from wsgi_guard._http.waiting_page import shed_response
 from wsgi_guard._overload import redirects
+from wsgi_guard._overload.cores import count_cores
 from wsgi_guard._overload.request import GRANTED, KNOWN, SOLVED, UNKNOWN, Request
 from wsgi_guard._overload.shedder import HOLD, SHED, Shedder
 from wsgi_guard._overload.socket_queue import SocketQueue
@@ -51,8 +51,7 @@ class Overload:
         self.pages = pages
         self.gate = gate
         self.request_start = request_start
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        self.shedder = Shedder(table, open_in_flight(table), tolerated, cores)
+        self.shedder = Shedder(table, open_in_flight(table), tolerated, count_cores())
         self.tickets = Tickets(table, None if gate is None else gate.work.secrets)
         self.traffic = Traffic(table)
         self.sockets: Any = SocketQueue()

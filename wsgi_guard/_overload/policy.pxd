@@ -21,6 +21,7 @@ cdef class Policy:
     cdef bint admits(self, Request request, long long delay, long long now) noexcept
     cdef bint fits(self, Request request, long long delay, long long longest, long long now) noexcept
     cdef bint is_invited(self, Request request, long long now) noexcept
+    @cython.locals(is_spared=cython.bint)
     cdef bint takes_too_many(self, Request request, long long longest, long long now) noexcept
     cdef bint has_slowed_for_all(self, Request request) noexcept
     cdef bint has_room(self, Request request, long long now) noexcept

@@ -55,5 +55,5 @@ cdef class Shedder:
     cdef long long finish(self, Request request, bint served) except? 0
     @cython.locals(cpu=cython.longlong)
     cdef long long cpu_time(self, Request request) except? 0
-    @cython.locals(had_limit=cython.bint)
+    @cython.locals(had_limit=cython.bint, is_hit=cython.bint)
     cdef tell_pool(self, Request request, long long wall, bint is_sample, long long now)

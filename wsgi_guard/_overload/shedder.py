@@ -280,7 +280,8 @@ class Shedder:
                 if request.in_calm:
                     self.delay.note_finished(wall)
                 request.left_room = wall > self.load.slow and self.load.has_two_free(now)
-                self.costs.learn(request, wall, min(cpu, wall), now)
+                own = max(wall - request.pool_wait, min(wall, request.usual))
+                self.costs.learn(request, own, min(cpu, own), now)
             return wall
         finally:
             self.lock.release()
@@ -295,9 +296,13 @@ class Shedder:
         return cpu // (self.finished - request.finished_before)
 
     def tell_pool(self, request: Request, wall: int, is_sample: bool, now: int) -> None:
-        """Long polls that pile up look like a pool's queue, until one overtakes the others."""
+        """Long polls that pile up look like a pool's queue, until one overtakes the others.
+
+        In a flood on a quick page, one that does has only had a hit in a cache.
+        """
+        is_hit = (request.overloaded or self.delay.is_surge()) and self.costs.is_quick(request, now)
         had_limit = self.pool.limit() > 0
-        if is_sample and self.costs.note_overtaking(request, wall, now):
+        if is_sample and not is_hit and self.costs.note_overtaking(request, wall, now):
             self.pool.forget()
         is_sample = is_sample and request.usual > 0 and not self.costs.is_long(request, now)
         if self.pool.may_queue() and not request.under_limit:

@@ -11,6 +11,7 @@ them nor choose among them. So a short one is lengthened for as long as the queu
 
 import _socket  # gevent leaves it alone, and the kernel answers at once
 import contextlib
+import ctypes
 import os
 import socket
 import struct
@@ -27,7 +28,7 @@ _HEADER = struct.Struct("=IHH8x")
 _ATTRIBUTE = struct.Struct("=HH")
 _INET_REPLY = struct.Struct("=xB54xII4xI")  # of inet_diag_msg: state, rqueue, wqueue and inode
 _INFO = struct.Struct("=44xI4xI64xQQ")  # of tcp_info: last_data_sent and _recv, bytes each way
-_UNIX_REPLY_SIZE = 16
+_UNIX_REPLY_SIZE, _UNIX_NAME_SIZE = 16, 112
 _LONG_BACKLOG = 2048  # gunicorn's default
 
 Address = tuple[int, int | bytes]  # the family, and the port or path
@@ -50,7 +51,7 @@ class SocketQueue:
         try:
             if self.listeners is None:
                 self.listeners = (
-                    {at for at, _ in _sockets(listening=True)} if sys.platform == "linux" else set()
+                    {at for at, _ in _listeners()} if sys.platform == "linux" else set()
                 )
             counts = [self.count_at(address) for address in self.listeners]
         except OSError:
@@ -64,7 +65,7 @@ class SocketQueue:
         if backlog < min(2 * waiting, _LONG_BACKLOG) and not self.dry_run:
             self.backlogs.setdefault(address, backlog)
             _listen({address: _LONG_BACKLOG})
-        return waiting, accepted, _count_unread(address) if isinstance(place, bytes) else 0
+        return waiting, accepted, _count_unread(place) if isinstance(place, bytes) else 0
 
     def restore_backlogs(self) -> None:
         if self.backlogs:
@@ -72,14 +73,13 @@ class SocketQueue:
             _listen(backlogs)
 
 
-def _sockets(listening: bool) -> Iterator[tuple[Address, _socket.socket]]:
-    """Yield the listeners of this process, or else its other sockets."""
+def _listeners() -> Iterator[tuple[Address, _socket.socket]]:
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):  # it is no socket, or has just been closed
             # A default timeout would make the socket non-blocking, unless it is said to be so.
             found = _socket.socket(-1, socket.SOCK_STREAM | socket.SOCK_NONBLOCK, 0, descriptor)
             try:
-                if found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN) == listening:
+                if found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
                     name = found.getsockname()
                     place = name[1] if isinstance(name, tuple) else os.fsencode(name)
                     yield (found.family, place), found
@@ -89,18 +89,25 @@ def _sockets(listening: bool) -> Iterator[tuple[Address, _socket.socket]]:
 
 def _listen(backlogs: dict[Address, int]) -> None:
     with contextlib.suppress(OSError):  # the server is closing its sockets
-        for address, listener in _sockets(listening=True):
+        for address, listener in _listeners():
             if address in backlogs:
                 listener.listen(backlogs[address])
 
 
-def _count_unread(address: Address) -> int:
-    unread = 0
-    for at, connection in _sockets(listening=False):
-        if at == address:
-            with contextlib.suppress(OSError):  # there is nothing to read
-                unread += len(connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
-    return unread
+def _count_unread(path: bytes) -> int:
+    """Python's own calls would give up the GIL for each socket, and a busy thread would take it."""
+    from termios import FIONREAD
+
+    libc = ctypes.PyDLL(None)
+    with open("/proc/self/status", "rb") as status:
+        descriptors = int(status.read().partition(b"FDSize:")[2].split()[0])
+    unread, name, count = ctypes.c_int(), ctypes.create_string_buffer(_UNIX_NAME_SIZE), 0
+    for descriptor in range(descriptors):
+        if libc.ioctl(descriptor, FIONREAD, ctypes.byref(unread)) == 0 and unread:
+            size = ctypes.c_int(_UNIX_NAME_SIZE)
+            if libc.getsockname(descriptor, name, ctypes.byref(size)) == 0:
+                count += name.raw[2 : size.value].rstrip(b"\0") == path
+    return count
 
 
 def _count_tcp(family: int, port: int) -> tuple[int, int, int]:
