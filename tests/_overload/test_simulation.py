@@ -179,7 +179,7 @@ class TestEarlierVisitorsAreServed:
     )
     @named({"3 s queries": scenes.slow_queries, "an upstream": scenes.slow_upstream})
     def test_in_the_end_when_the_page_that_slows_holds_a_pools_connections(self, case, site):
-        assert share(play(partial(scenes.lasting, traffic=case), site, seeds=3)) >= 0.75
+        assert share(play(partial(scenes.lasting, traffic=case), site, seeds=3)) >= 0.95
 
     @named(
         {
@@ -189,7 +189,8 @@ class TestEarlierVisitorsAreServed:
     )
     def test_behind_a_pool_when_the_only_page_has_a_cache(self, case):
         played = play(partial(scenes.lasting, traffic=case[0]), case[1], seeds=2)
-        assert share(played, Scene.share_served, "visitors", 3) >= 0.85
+        assert share(played, Scene.share_served, "visitors", 60) >= 0.95
+        assert share(played, Scene.share_served, "visitors", 3) >= 0.7
 
     def test_when_a_page_that_they_read_hangs_during_a_crawl(self):
         def traffic(scene):

@@ -77,9 +77,10 @@ class Costs:
         request.cost += max(age - request.cost, 0) * count // (count + self.weight(index, now))
         request.light_cost = self.lately.get(index, _LIGHT_COST) or request.usual
         request.slowed_since = 0
-        if not self.is_far_over(request.cost, request.usual):
+        # Behind a pool only one of a slowed kind runs at a time, so less evidence has to do.
+        cost = request.cost * (2 if is_pooled and request.overloaded else 1)
+        if not self.is_far_over(cost, request.usual):
             return
-        # Behind a pool, only one of a slowed kind runs at a time, so it shows that less often.
         if self.was_overdue(index, _SILENCE if is_pooled else _MEMORY, now):
             request.slowed_since = self.extras.get(index, _SLOWED_SINCE)
         elif self.is_overdue(age, request.usual):

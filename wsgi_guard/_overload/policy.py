@@ -59,7 +59,7 @@ class Policy:
         if threads == 1 or not (request.slowed_since or request.usual > self.load.slow):
             return False
         if request.slowed_since and self.pool.limit():  # its size is too uncertain to share out
-            is_spared = request.is_light() and not self.has_slowed_for_all(request)
+            is_spared = request.is_light() and request.light_cost < self.load.slow
             return request.kind_in_flight > 0 and not is_spared
         if self.load.greenlets and self.has_room(request, now):
             return False

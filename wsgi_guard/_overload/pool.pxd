@@ -6,6 +6,7 @@ from wsgi_guard._store.fields cimport Fields
 cdef long long _SIZE, _LATE_LEAD, _FIRST_LATENESS, _LATENESS, _WINDOW_AT, _WINDOW_WORK
 cdef long long _WINDOW_WALL, _FUTILE, _UNPROVEN, _UNPROVEN_AT, _CLEAR_LEAD, _WINDOW, _SLOW_START
 cdef long long _FUTILE_AT, _SLOWER_BY, _RELEARN, _STEP
+cdef long long _SMALLEST
 
 @cython.final
 cdef class Pool:

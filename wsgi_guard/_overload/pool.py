@@ -30,6 +30,7 @@ _CLEAR_LEAD = 5  # one slow page among quick ones does not reach it
 _WINDOW = SECOND  # in which enough requests finish to tell the pool's size
 _RELEARN = 60 * SECOND  # in which pages that have all become slower get a new usual cost
 _STEP = 500  # by which a limit rises while nothing waits, since it caps what can be measured
+_SMALLEST = 2000  # under a lower limit, too few requests finish to show that it could rise
 _SLOW_START = 2 * SECOND  # of usual work, which a small pool clears within the tolerated wait
 
 
@@ -121,7 +122,7 @@ class Pool:
         elif not (request.overloaded or state.get(_LATE_LEAD)):
             self.forget()
         elif now - state.get(_WINDOW_AT) >= _WINDOW:
-            size = averaged(state.get(_SIZE), self.delivered(now), 2)
+            size = max(averaged(state.get(_SIZE), self.delivered(now), 2), _SMALLEST)
             # While requests are on time, it may be only that too few came to fill the pool.
             is_full = 5 * state.get(_WINDOW_WALL) > 6 * state.get(_WINDOW_WORK)
             step = _STEP if state.get(_LATENESS) < self.margin // 10 else 0
