@@ -1,5 +1,5 @@
 """Floods a site on real servers over loopback: prints the tables of docs/floods.md, and draws
-docs/flood.svg. Name some rows to run only those. All of them take about eight minutes for a seed.
+docs/flood.svg. Name some rows to run only those. All of them take about twelve minutes for a seed.
 """
 
 import argparse
