@@ -444,6 +444,15 @@ def random_site(seed):
     return host.run()
 
 
+def polls(scene, at, busy_until=0):
+    """One tab's long polls, which end when there is news."""
+    client = Client()
+    while at < 60:
+        seconds = scene.random.uniform(0, 1 if at < busy_until else 25)
+        yield (visit := scene.visit("polls", at, client, lambda s=seconds: ("/poll", s)))
+        at = visit.end + visit.retry_after + 0.02
+
+
 def visitor(scene):
     return scene.visits["visitors"][0].client
 
@@ -784,30 +793,16 @@ class TestNothingIsRefused:
         assert share(play(scenes.cache_misses, seeds=24), Scene.refused) == 0
 
     def test_beside_long_polls_when_the_news_becomes_rare(self):
-        def tab(scene, at):
-            client = Client()
-            while at < 60:
-                seconds = scene.random.uniform(0, 1 if at < 25 else 25)
-                yield (visit := scene.visit("polls", at, client, lambda s=seconds: ("/poll", s)))
-                at = visit.end + visit.retry_after + 0.02
-
         def traffic(scene):
-            scene.scripts += [tab(scene, scene.random.uniform(0, 5)) for _ in range(60)]
+            scene.scripts += [polls(scene, scene.random.uniform(0, 5), 25) for _ in range(60)]
 
         assert share(play(traffic, GEVENT, seeds=2), Scene.refused) == 0
 
     @pytest.mark.parametrize(("site", "tabs"), [(GEVENT, 200), (Site(2, 32), 40)])
     def test_beside_long_polls_that_end_when_there_is_news(self, site, tabs):
-        def tab(scene, at):
-            client = Client()
-            while at < 60:
-                seconds = scene.random.uniform(0, 25)
-                yield (visit := scene.visit("polls", at, client, lambda s=seconds: ("/poll", s)))
-                at = visit.end + visit.retry_after + 0.02
-
         def traffic(scene):
             scene.send("visitors", poisson(scene.random, 3, 0, 60), page=lambda: ("/", 0.05))
-            scene.scripts += [tab(scene, scene.random.uniform(5, 15)) for _ in range(tabs)]
+            scene.scripts += [polls(scene, scene.random.uniform(5, 15)) for _ in range(tabs)]
             scene.measured_from = 25
 
         played = play(traffic, site, seeds=2)

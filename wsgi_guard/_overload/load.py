@@ -84,7 +84,7 @@ class Load:
         since = records.get(own, _IDLE_AT)
         if taken > 1:  # one long export slows the other threads, but keeps none of them waiting
             since = max(since, records.get(own, _BURNS_UNTIL) - self.brief)
-        if taken >= self.own_threads or now <= since:
+        if now <= since:
             return 0
         records.set(own, _UNREAD, 0)
         return now - since
